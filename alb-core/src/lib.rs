@@ -1,0 +1,3 @@
+//! One participant of an ALB fit.
+#![no_std]
+#![forbid(unsafe_code)]

@@ -1,0 +1,1 @@
+//! Sparse linear regression across parties that cannot pool their records.

@@ -1,1 +1,3 @@
 //! Sparse linear regression across parties that cannot pool their records.
+
+pub mod input;

@@ -1,0 +1,91 @@
+"""Wall and CPU seconds of every command, with and without noise, on awkward shapes and on real data."""
+
+import argparse
+from itertools import product
+from pathlib import Path
+
+from harness import (
+    INTERFACES,
+    RunError,
+    columns,
+    data_sets,
+    fit_command,
+    header,
+    keep_to_cores,
+    launcher,
+    party_files,
+    row,
+    run,
+    scratch,
+    simulate,
+)
+
+# For each shape: its rows, and the rest of its design.
+SHAPES = {
+    "tall": (50_000, "pairs --features 60"),
+    "wide": (400, "pairs --features 15000"),
+    "collinear": (900, "factor --features 600 --correlation 0.99"),
+    "uneven": (3_000, "pairs --widths 800,40,3 --patterns 111=2,110=10,101=1,100=7"),
+    "empty-cells": (900, "factor --features 600 --empty-cells 0.3"),
+}
+COMMANDS = ["check", "fit", "predict", "infer"]
+MOST_TARGETS = 1000
+
+
+def measure(name: str, files: list[Path], targets: str, arguments: argparse.Namespace) -> None:
+    for interface, noise in product(arguments.interfaces, arguments.noise):
+        with scratch() as folder:
+            start, model = launcher(interface, len(files)), folder / "model"
+            keys = ["--noise-keys", folder / "keys"] if noise else []
+            privacy = ["--noise", noise, *keys] if noise else []
+            commands = {
+                "check": [*start, "check", *files, "--response", "y"],
+                "fit": fit_command(files, model, *privacy, interface=interface),
+                "predict": [*start, "predict", model, *files, "--out", folder / "predictions.csv", *keys],
+                "infer": fit_command(
+                    files, folder / "out", "--infer", targets, *privacy, interface=interface
+                ),
+            }
+            cells = []
+            for command in arguments.commands:
+                try:
+                    cost = run(*commands[command])
+                    cells.append(f"{cost.wall:.2f} ({cost.cpu:.2f})")
+                except RunError as error:
+                    cells.append(error.report())
+            row(name, interface, noise, *cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "data", nargs="?", type=Path, help="a data set with the response y, or a folder of them"
+    )
+    parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument(
+        "--commands", nargs="+", choices=COMMANDS, default=COMMANDS, help="predict follows fit"
+    )
+    parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
+    parser.add_argument("--noise", nargs="+", type=float, default=[0, 0.5])
+    parser.add_argument("--cores", type=int, default=2)
+    arguments = parser.parse_args()
+
+    keep_to_cores(arguments.cores)
+    print(
+        f"Wall (CPU) seconds. Intervals are for all features, or about {MOST_TARGETS} where there are more."
+    )
+    header("data", "through", "noise", *arguments.commands)
+    for folder in data_sets(arguments.data) if arguments.data else []:
+        measure(folder.name, party_files(folder), "all", arguments)
+    for shape in arguments.shapes:
+        rows, design = SHAPES[shape]
+        with scratch() as folder:
+            files = simulate(folder, f"{design} --rows {rows}")
+            features = [name for path in files for name in columns(path)]
+            step = len(features) // MOST_TARGETS
+            targets = ",".join(features[::step]) if step > 1 else "all"
+            measure(f"{shape}, {rows:,} x {len(features):,}", files, targets, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,308 @@
+//! Sweeps and refinement steps for a batch of independent problems.
+//!
+//! All parties run these functions in step. Every decision rests on numbers that all of them have seen, and on
+//! the lane's own numbers only, so that a problem has the same result in any batch.
+
+use crate::arena::{Arena, piece, total};
+use crate::channel::{self, Channel, worse};
+use crate::descent::{self, busy};
+use crate::kernels::STRIPE;
+use crate::lane::{self, Lane, Precision, State, is_move};
+use crate::problem::{Penalty, Problem};
+use crate::setup::Study;
+use crate::wire::Kind;
+use crate::{Error, Event, Link, MAX_BATCH, Shape};
+
+/// A feature joins the working set ahead of time if its gradient is this close to its penalty.
+const NEARLY_ACTIVE: f64 = 0.9;
+
+/// The first check of every feature comes once a sweep finds no violation above this many tolerances, since
+/// that sweep's own moves usually do the rest. Each failed check halves it.
+const FIRST_SLACK: f64 = 3.0;
+const LEAST_SLACK: f64 = 0.5;
+
+pub const MOST_LOOSE_SWEEPS: usize = 1_000;
+const MOST_TIGHT_SWEEPS: usize = 50_000;
+
+/// A step whose curvature under the wanted matrix, over that under the convex one, is below the first is undone.
+/// One above the second is shortened.
+const TOO_FLAT: f64 = 0.25;
+const TOO_STEEP: f64 = 1.5;
+
+pub struct Batch<'a, L> {
+    pub study: &'a Study<'a>,
+    pub channel: Channel<'a, L>,
+    pub lanes: heapless::Vec<Lane<'a>, MAX_BATCH>,
+    /// Whether the observer hears of the first lane's tight sweeps.
+    pub watched: bool,
+    stripe: &'a mut [f64],
+}
+
+const fn stripe_len(height: usize) -> usize {
+    if height < STRIPE { height } else { STRIPE }
+}
+
+/// The workspace of a batch, apart from its channel.
+pub const fn workspace(shape: &Shape, height: usize, lanes: usize) -> usize {
+    total(&[lane::workspace(shape, height).saturating_mul(lanes), piece::<f64>(stripe_len(height))])
+}
+
+impl<'a, L: Link> Batch<'a, L> {
+    pub fn new(
+        study: &'a Study<'a>,
+        mut channel: Channel<'a, L>,
+        lanes: usize,
+        arena: &mut Arena<'a>,
+    ) -> Self {
+        channel.members = study.layout.fitting;
+        let lanes = (0..lanes).map(|_| Lane::new(study, channel.seat.parties, arena)).collect();
+        Self { study, channel, lanes, watched: false, stripe: arena.take(stripe_len(study.block.height())) }
+    }
+
+    /// Gives the first lanes new problems at x = 0, and leaves them busy and the others idle.
+    pub fn load(&mut self, problems: &mut dyn Iterator<Item = Problem>) {
+        for lane in &mut self.lanes {
+            match problems.next() {
+                Some(problem) => lane.start(self.study, problem),
+                None => lane.state = State::Idle,
+            }
+        }
+    }
+
+    /// Loads problems and computes their gradients, which readies them for a step.
+    pub fn start(&mut self, problems: &mut dyn Iterator<Item = Problem>) {
+        self.load(problems);
+        descent::full_gradient(self.study, &mut self.lanes);
+        self.change_state(State::Busy, State::Idle);
+    }
+
+    pub fn change_state(&mut self, from: State, to: State) {
+        self.lanes.iter_mut().filter(|lane| lane.state == from).for_each(|lane| lane.state = to);
+    }
+
+    fn any_busy(&self) -> bool {
+        self.lanes.iter().any(Lane::is_busy)
+    }
+
+    async fn send_moves(&mut self) -> Result<(), Error> {
+        let mut sums = [0.0; MAX_BATCH];
+        for (lane, sum) in busy(&mut self.lanes).zip(&mut sums).filter(|(lane, _)| is_move(lane.violation)) {
+            *sum = lane.close_move(self.study);
+        }
+        self.channel.traffic.rounds += 1;
+        self.channel.traffic.sweeps += busy(&mut self.lanes).count() as u64;
+        for peer in self.channel.peers() {
+            let mut moves = busy(&mut self.lanes).zip(&sums);
+            let len = self.channel.compose(|body| {
+                moves.try_for_each(|(lane, &sum)| {
+                    lane.write_move(self.study, peer, [lane.violation, sum], body)
+                })
+            })?;
+            self.channel.send(peer, Kind::Sweep, len).await?;
+        }
+        Ok(())
+    }
+
+    async fn receive_moves(&mut self, senders: u64) -> Result<(), Error> {
+        for peer in channel::each(senders & self.channel.members) {
+            let mut message = self.channel.receive(peer, Kind::Sweep).await?;
+            busy(&mut self.lanes).try_for_each(|lane| lane.read_move(self.study, peer, &mut message))?;
+            message.finish()?;
+        }
+        Ok(())
+    }
+
+    /// Moves the busy lanes from `previous` to `x` at all parties at once, and computes their gradients.
+    pub async fn jump(&mut self) -> Result<(), Error> {
+        descent::jump(self.study, &mut self.lanes);
+        self.send_moves().await?;
+        self.receive_moves(!(1 << self.channel.seat.party)).await?;
+        self.adopt_wanted();
+        Ok(())
+    }
+
+    /// Carries the idle lanes' coefficients over to the problems that `new` gives for them, if any.
+    pub async fn switch(&mut self, new: &dyn Fn(usize, &Problem) -> Option<Problem>) -> Result<(), Error> {
+        for (index, lane) in self.lanes.iter_mut().enumerate().filter(|(_, lane)| lane.state == State::Idle) {
+            new(index, &lane.problem).inspect(|&problem| lane.restart(self.study, problem));
+        }
+        self.jump().await?;
+        self.change_state(State::Busy, State::Idle);
+        Ok(())
+    }
+
+    fn adopt_wanted(&mut self) {
+        busy(&mut self.lanes)
+            .filter(|lane| lane.problem.is_refined())
+            .for_each(|lane| lane.adopt_wanted(self.study));
+        descent::full_gradient(self.study, &mut self.lanes);
+    }
+
+    /// Each party in turn improves its own coefficients and tells the others. Afterwards all know each lane's
+    /// largest violation.
+    async fn sweep(&mut self) -> Result<(), Error> {
+        let own = 1u64 << self.channel.seat.party;
+        busy(&mut self.lanes).for_each(|lane| lane.violation = 0.0);
+        self.receive_moves(own - 1).await?;
+        let mut earlier = [0.0; MAX_BATCH];
+        busy(&mut self.lanes).zip(&mut earlier).for_each(|(lane, earlier)| *earlier = lane.violation);
+        descent::visit(self.study, &mut self.lanes, self.stripe);
+        self.send_moves().await?;
+        busy(&mut self.lanes)
+            .zip(earlier)
+            .for_each(|(lane, earlier)| lane.violation = worse(lane.violation, earlier));
+        self.receive_moves(!(own | (own - 1))).await
+    }
+
+    /// Sweeps until every busy lane rests or has failed.
+    async fn settle(&mut self) -> Result<(), Error> {
+        while self.any_busy() {
+            self.sweep().await?;
+            if let Some(lane) = self
+                .lanes
+                .first()
+                .filter(|lane| self.watched && lane.is_busy() && lane.precision == Precision::Tight)
+            {
+                (self.study.observer)(Event::Sweep { violation: lane.violation * lane.tolerance });
+            }
+            for lane in busy(&mut self.lanes) {
+                lane.sweeps += 1;
+                let most =
+                    if lane.precision == Precision::Tight { MOST_TIGHT_SWEEPS } else { MOST_LOOSE_SWEEPS };
+                if lane.sweeps > most || !(0.0..1e100).contains(&lane.violation) {
+                    lane.state = State::Failed;
+                } else if lane.violation <= lane.slack {
+                    lane.state = State::Resting;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Solves the busy lanes' convex problems until the optimality conditions hold for every feature of every
+    /// party. The lanes end resting or failed.
+    async fn solve(&mut self) -> Result<(), Error> {
+        for lane in busy(&mut self.lanes) {
+            (lane.sweeps, lane.slack) = (0, FIRST_SLACK);
+            choose_working_set(lane);
+        }
+        while self.any_busy() {
+            let unchecked = self.mask(State::Busy);
+            self.settle().await?;
+            self.wake(unchecked);
+            descent::full_gradient(self.study, &mut self.lanes);
+            let mut violations = heapless::Vec::<f64, MAX_BATCH>::new();
+            violations.extend(busy(&mut self.lanes).map(|lane| {
+                (0..lane.x.len()).map(|feature| lane.violation_of(feature)).fold(0.0, worse) / lane.tolerance
+            }));
+            self.channel.max(&mut violations).await?;
+            for (lane, violation) in busy(&mut self.lanes).zip(violations) {
+                if violation <= 1.0 {
+                    lane.state = State::Resting;
+                } else {
+                    lane.slack = LEAST_SLACK.max(lane.slack / 2.0);
+                    choose_working_set(lane);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The lanes in a state, as bits.
+    fn mask(&self, state: State) -> u32 {
+        self.lanes.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane.state == state))
+    }
+
+    /// Makes the resting lanes among `mask` busy.
+    fn wake(&mut self, mask: u32) {
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            if mask >> index & 1 == 1 && lane.state == State::Resting {
+                lane.state = State::Busy;
+            }
+        }
+    }
+
+    /// Takes one step for each lane that has been given penalties: solves its convex problem, and then corrects
+    /// its right-hand side for the next. The lanes end idle or failed. Returns, as bits, the lanes whose step was
+    /// undone because the wanted matrix is too flat along it.
+    pub async fn step(&mut self) -> Result<u32, Error> {
+        for lane in busy(&mut self.lanes) {
+            lane.previous.copy_from_slice(lane.x);
+            lane.previous_gradient.copy_from_slice(lane.gradient);
+        }
+        self.solve().await?;
+        for lane in self.lanes.iter_mut().filter(|lane| lane.state == State::Resting) {
+            lane.state = if lane.problem.is_refined() { State::Busy } else { State::Idle };
+        }
+
+        let mut curvatures = heapless::Vec::<[f64; 2], MAX_BATCH>::new();
+        curvatures.extend(busy(&mut self.lanes).map(|lane| [lane.curvature(), 0.0]));
+        self.adopt_wanted();
+        busy(&mut self.lanes).zip(&mut curvatures).for_each(|(lane, [_, wanted])| *wanted = lane.curvature());
+        self.channel.sum(curvatures.as_flattened_mut()).await?;
+
+        // Noise adds to the convex matrix only, so it lowers every ratio.
+        let too_flat = TOO_FLAT / (self.study.inflation() * self.study.inflation());
+        let mut undone = 0;
+        let refined = self.lanes.iter_mut().enumerate().filter(|(_, lane)| lane.is_busy());
+        for ((index, lane), [convex, wanted]) in refined.zip(curvatures) {
+            let ratio = if convex > 0.0 { wanted / convex } else { 1.0 };
+            let fresh = lane.fresh;
+            lane.fresh &= convex <= 0.0;
+            if ratio < too_flat && !fresh {
+                undone |= 1 << index;
+                shorten_step(lane, 0.0);
+            } else if ratio > TOO_STEEP {
+                shorten_step(lane, 1.0 / ratio);
+            } else {
+                lane.state = State::Idle;
+            }
+        }
+        if self.any_busy() {
+            self.jump().await?;
+            self.change_state(State::Busy, State::Idle);
+        }
+        Ok(undone)
+    }
+
+    /// Takes up to `steps` steps with one penalty in the first lanes. A lane stops at a
+    /// step that is undone.
+    pub async fn refine(&mut self, lanes: usize, penalty: Penalty, steps: usize) -> Result<(), Error> {
+        let mut stopped = 0;
+        for _ in 0..steps {
+            for (index, lane) in self.lanes[..lanes].iter_mut().enumerate() {
+                if stopped >> index & 1 == 0 {
+                    lane.penalize(self.study, penalty, Precision::Loose);
+                }
+            }
+            stopped |= self.step().await?;
+        }
+        Ok(())
+    }
+
+    /// The error for the first lane that has failed to converge, if one has.
+    pub fn converged(&self) -> Result<(), Error> {
+        let failed = self.lanes.iter().find(|lane| lane.state == State::Failed);
+        failed.map_or(Ok(()), |lane| {
+            Err(Error::NotConverged { sweeps: lane.sweeps, violation: lane.violation * lane.tolerance })
+        })
+    }
+}
+
+/// Picks the features to sweep over from the stored gradient.
+fn choose_working_set(lane: &mut Lane) {
+    for feature in 0..lane.x.len() {
+        if lane.x[feature] != 0.0 || lane.gradient[feature].abs() > NEARLY_ACTIVE * lane.penalty[feature] {
+            lane.set.admit(feature);
+        } else {
+            lane.set.dismiss(feature);
+        }
+    }
+}
+
+/// Readies a lane to jump back to a share of its last step.
+fn shorten_step(lane: &mut Lane, share: f64) {
+    for (x, previous) in lane.x.iter_mut().zip(&mut *lane.previous) {
+        (*x, *previous) = (*previous + share * (*x - *previous), *x);
+    }
+}

@@ -1,0 +1,74 @@
+//! What tuning hands to the fit on all rows.
+
+use crate::batch::Batch;
+use crate::layout::RowSet;
+use crate::path::{self, Path, Series};
+use crate::problem::{Matrix, Penalty, Problem, RightSide};
+use crate::search::{Best, search_needed};
+use crate::setup::Study;
+use crate::{Candidate, Error, Link, MAX_COMPONENTS, Score};
+
+/// A path that ends at the chosen penalty, and its part in the result.
+#[derive(Clone, Copy)]
+pub struct Chosen {
+    pub path: Path,
+    pub weight: f64,
+    /// Its weight in predictions for individuals who lack a block.
+    pub fallback_weight: f64,
+    pub score: Option<Score>,
+}
+
+/// Heaviest first.
+pub type Choice = heapless::Vec<Chosen, MAX_COMPONENTS>;
+
+impl Chosen {
+    /// A path as the whole result: cut at its best penalty, or as it is if that is fixed.
+    pub fn alone(study: &Study, path: Path, best: Option<&Best>) -> Self {
+        let series =
+            best.map_or(path.series, |best| path.series.up_to(best.index.min(path.series.count - 1)));
+        let score = best.map(|best| best.validation.score(study));
+        Self { path: Path { series, ..path }, weight: 1.0, fallback_weight: 1.0, score }
+    }
+}
+
+/// A lasso's penalties fall by this ratio, down to 1e-4 of the first.
+const RATIO: f64 = 0.85;
+const PENALTIES: usize = 57;
+pub const PATIENCE: usize = 4;
+
+/// On the way to a fixed penalty, the others only give a warm start.
+const APPROACH_RATIO: f64 = 0.6;
+const APPROACH_PENALTIES: usize = 14;
+
+/// The penalties that the options ask for, from the one at which the first feature enters on `rows`.
+pub async fn lasso_series<L: Link>(
+    batch: &mut Batch<'_, L>,
+    rows: RowSet,
+    matrix: Matrix,
+) -> Result<Series, Error> {
+    let Study { options, layout, .. } = batch.study;
+    let first =
+        path::entry(batch, Problem::plain(rows, matrix, RightSide::Response), Penalty::Fixed(1.0)).await?;
+    Ok(match (options.lambda, options.grid) {
+        (Some(lambda), _) => Series::new(first, APPROACH_RATIO, APPROACH_PENALTIES)
+            .down_to(Some(lambda / layout.response_scale)),
+        (_, Some(grid)) => {
+            Series::new(first, libm::pow(grid.ratio, 1.0 / (grid.count - 1) as f64), grid.count)
+        }
+        _ => Series::new(first, RATIO, PENALTIES),
+    })
+}
+
+/// Chooses the penalty of the ordinary lasso on some rows.
+pub async fn ordinary_lasso<L: Link>(
+    batch: &mut Batch<'_, L>,
+    candidate: Candidate,
+    rows: RowSet,
+) -> Result<Choice, Error> {
+    let study = batch.study;
+    let path = Path { candidate, rows, series: lasso_series(batch, rows, Matrix::POOLED).await? };
+    let patience = if study.options.grid.is_some() { usize::MAX } else { PATIENCE };
+    let best =
+        if path.series.fixed.is_some() { None } else { Some(search_needed(batch, &path, patience).await?) };
+    Ok([Chosen::alone(study, path, best.as_ref())].into_iter().collect())
+}

@@ -1,0 +1,237 @@
+//! What a party computes on its turn: coordinate descent on its own features, for all busy lanes of a batch.
+//!
+//! Loops over stripes of rows, or over features, enclose the loops over lanes, so that the lanes share each
+//! read of the block.
+
+use crate::MAX_BATCH;
+use crate::channel::worse;
+use crate::kernels::{Product, stripes};
+use crate::lane::{Lane, STILL, is_move, violation};
+use crate::setup::Study;
+use crate::working_set::CORE;
+use core::ops::Range;
+
+/// A feature whose diagonal entry is below this is constant on the row set, and keeps its coefficient.
+const FLAT: f64 = 1e-10;
+
+/// A visit cuts the core's violation by this factor. Solving further is wasted while other parties move.
+const VISIT_GAIN: f64 = 0.05;
+const MOST_PASSES: usize = 300;
+
+pub fn busy<'l, 'a>(lanes: &'l mut [Lane<'a>]) -> impl Iterator<Item = &'l mut Lane<'a>> {
+    lanes.iter_mut().filter(|lane| lane.is_busy())
+}
+
+fn extent(study: &Study, lanes: &mut [Lane]) -> usize {
+    busy(lanes).map(|lane| lane.extent(study)).max().unwrap_or(0)
+}
+
+/// Computes the gradient of every feature.
+pub fn full_gradient(study: &Study, lanes: &mut [Lane]) {
+    let extent = extent(study, lanes);
+    for lane in busy(lanes) {
+        (0..study.block.features)
+            .for_each(|feature| lane.gradient[feature] = lane.local_gradient(study, feature));
+    }
+    let mut batch: heapless::Vec<Product, MAX_BATCH> =
+        busy(lanes).map(|lane| (&*lane.residual, &mut *lane.gradient)).collect();
+    for rows in stripes(extent) {
+        study.block.kernels.all_products(study.block.columns, &rows, &mut batch);
+    }
+}
+
+/// Brings the residual to `x` from `previous`, however many features differ.
+pub fn jump(study: &Study, lanes: &mut [Lane]) {
+    let extent = extent(study, lanes);
+    busy(lanes).for_each(|lane| lane.change.clear(0..extent));
+    for rows in stripes(extent) {
+        for first in (0..study.block.features).step_by(64) {
+            for lane in busy(lanes) {
+                let features = first..study.block.features.min(first + 64);
+                lane.change.add(
+                    &study.block,
+                    rows.clone(),
+                    features.map(|j| (j, lane.x[j] - lane.previous[j])),
+                );
+            }
+        }
+    }
+    for lane in busy(lanes) {
+        lane.absorb_change(study);
+        lane.violation = f64::MAX;
+    }
+}
+
+/// Improves each lane on its working set. Leaves the violation that it found and the predictor's change.
+pub fn visit(study: &Study, lanes: &mut [Lane], stripe: &mut [f64]) {
+    let (block, extent) = (&study.block, extent(study, lanes));
+    busy(lanes).for_each(|lane| open_core(study, lane));
+    for rows in stripes(extent) {
+        for lane in busy(lanes) {
+            extend_gram(study, lane, &rows, &mut stripe[..rows.len()]);
+            let core = lane.set.core();
+            block.kernels.products(
+                block.columns,
+                core.members,
+                &rows,
+                &lane.residual[rows.clone()],
+                core.scratch,
+            );
+        }
+    }
+    for lane in busy(lanes) {
+        close_gram(study, lane);
+        descend_core(lane);
+    }
+    for rows in stripes(extent) {
+        for lane in busy(lanes) {
+            lane.change.clear(rows.clone());
+            let core = lane.set.core();
+            lane.change.add(
+                block,
+                rows.clone(),
+                core.members.iter().map(|&j| j as usize).zip(core.scratch.iter().copied()),
+            );
+        }
+    }
+    busy(lanes).filter(|lane| is_move(lane.violation)).for_each(|lane| lane.absorb_change(study));
+
+    if busy(lanes).any(|lane| lane.set.has_tail()) {
+        for feature in 0..block.features {
+            for lane in busy(lanes).filter(|lane| lane.set.in_tail(feature)) {
+                descend_tail(study, lane, feature, extent, stripe);
+            }
+        }
+    }
+}
+
+fn mean(study: &Study, lane: &Lane, feature: usize) -> f64 {
+    lane.own_weight(study) * lane.centring_sum(study, study.block.column(feature))
+}
+
+/// Starts the core's gradients, and the Gram rows of its new members.
+fn open_core(study: &Study, lane: &mut Lane) {
+    for slot in 0..lane.set.members().len() {
+        let feature = lane.set.members()[slot] as usize;
+        lane.set.scratch[slot] = lane.local_gradient(study, feature);
+        if slot >= lane.set.measured {
+            lane.set.mean[feature] = mean(study, lane, feature);
+            let core = lane.set.core();
+            core.gram[slot * core.stride..][..=slot].fill(0.0);
+        }
+    }
+}
+
+/// Writes to `out` what a unit move of a feature adds to some rows of the residual.
+fn unit_move(study: &Study, lane: &Lane, feature: usize, rows: &Range<usize>, out: &mut [f64]) {
+    let (start, column) = (lane.problem.convex.own_rows(study), study.block.column(feature));
+    out.fill(0.0);
+    for (run, weight) in study.layout.own().runs(lane.problem.rows) {
+        let run = rows.start.max(start + run.start)..rows.end.min(start + run.end);
+        if !run.is_empty() {
+            let factor = weight * lane.own_weight(study);
+            study.block.kernels.add_scaled(
+                &mut out[run.start - rows.start..],
+                factor,
+                &column[run],
+                lane.set.mean[feature],
+            );
+        }
+    }
+}
+
+fn extend_gram(study: &Study, lane: &mut Lane, rows: &Range<usize>, stripe: &mut [f64]) {
+    for slot in lane.set.measured..lane.set.members().len() {
+        unit_move(study, lane, lane.set.members()[slot] as usize, rows, stripe);
+        let core = lane.set.core();
+        let row = &mut core.gram[slot * core.stride..][..=slot];
+        study.block.kernels.products(study.block.columns, &core.members[..=slot], rows, stripe, row);
+    }
+}
+
+fn close_gram(study: &Study, lane: &mut Lane) {
+    let (measured, matrix) = (lane.set.measured, lane.problem.convex);
+    let core = lane.set.core();
+    for (slot, &feature) in core.members.iter().enumerate().skip(measured) {
+        core.gram[slot * core.stride + slot] += matrix.diagonal(study, feature as usize);
+        (0..slot)
+            .for_each(|other| core.gram[other * core.stride + slot] = core.gram[slot * core.stride + other]);
+    }
+    lane.set.measured = core.members.len();
+}
+
+/// The minimum along one coordinate.
+fn best(x: f64, gradient: f64, curvature: f64, penalty: f64) -> f64 {
+    let pull = curvature * x - gradient;
+    if curvature < FLAT {
+        x
+    } else if pull.abs() > penalty {
+        (pull - penalty.copysign(pull)) / curvature
+    } else {
+        0.0
+    }
+}
+
+/// Turns the core's gradients into its moves.
+fn descend_core(lane: &mut Lane) {
+    let core = lane.set.core();
+    let mut gradients = [0.0; CORE];
+    let gradients = &mut gradients[..core.members.len()];
+    gradients.copy_from_slice(core.scratch);
+    core.scratch.fill(0.0);
+    let largest = |x: &[f64], gradients: &[f64]| {
+        let members = core.members.iter().map(|&feature| feature as usize);
+        members
+            .zip(gradients)
+            .map(|(j, &gradient)| violation(x[j], gradient, lane.penalty[j]))
+            .fold(0.0, worse)
+    };
+    let found = largest(lane.x, gradients);
+    lane.violation = found / lane.tolerance;
+    if !is_move(lane.violation) {
+        return;
+    }
+    let goal = (VISIT_GAIN * found).max(STILL * lane.tolerance / 2.0);
+    for _ in 0..MOST_PASSES {
+        for (slot, &feature) in core.members.iter().enumerate() {
+            let (x, row) =
+                (&mut lane.x[feature as usize], &core.gram[slot * core.stride..][..gradients.len()]);
+            let new = best(*x, gradients[slot], row[slot], lane.penalty[feature as usize]);
+            let step = new - core::mem::replace(x, new);
+            if step != 0.0 {
+                core.scratch[slot] += step;
+                gradients.iter_mut().zip(row).for_each(|(gradient, entry)| *gradient += step * entry);
+            }
+        }
+        if largest(lane.x, gradients) <= goal {
+            break;
+        }
+    }
+}
+
+fn descend_tail(study: &Study, lane: &mut Lane, feature: usize, extent: usize, stripe: &mut [f64]) {
+    let (block, x, penalty) = (&study.block, lane.x[feature], lane.penalty[feature]);
+    let column = block.column(feature);
+    let gradient =
+        lane.local_gradient(study, feature) + block.kernels.dot(&column[..extent], &lane.residual[..extent]);
+    let found = violation(x, gradient, penalty) / lane.tolerance;
+    lane.violation = worse(lane.violation, found);
+    if !is_move(found) {
+        return;
+    }
+    if lane.set.curvature[feature].is_nan() {
+        lane.set.mean[feature] = mean(study, lane, feature);
+        let mut curvature = lane.problem.convex.diagonal(study, feature);
+        for rows in stripes(extent) {
+            let stripe = &mut stripe[..rows.len()];
+            unit_move(study, lane, feature, &rows, stripe);
+            curvature += block.kernels.dot(&column[rows], stripe);
+        }
+        lane.set.curvature[feature] = curvature;
+    }
+    lane.x[feature] = best(x, gradient, lane.set.curvature[feature], penalty);
+    let (step, own) = (lane.x[feature] - x, (lane.problem.rows, &lane.problem.convex));
+    let factor = step * lane.own_weight(study);
+    Lane::absorb_own(lane.residual, study, own, factor, column, lane.set.mean[feature]);
+    lane.change.add_column(block, extent, feature, step);
+}

@@ -1,0 +1,96 @@
+//! The first exchange: the same version and options, and the limits that suit everyone.
+
+use crate::channel::Channel;
+use crate::wire::{Kind, WIRE_VERSION};
+use crate::{Error, Limits, Link, Options};
+use serde::{Deserialize, Serialize};
+
+/// Follows the version byte in a party's first message.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Hello {
+    pub parties: usize,
+    pub teams: usize,
+    pub options: Options,
+    pub limits: Limits,
+    /// The longest message body that the sender can take, in bytes.
+    pub capacity: u32,
+    pub noise: f64,
+}
+
+/// The terms that all parties arrive at.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub limits: Limits,
+    pub capacity: usize,
+    /// The highest noise level of any party.
+    pub noise: f64,
+}
+
+pub async fn agree<L: Link>(
+    channel: &mut Channel<'_, L>,
+    options: Options,
+    limits: Limits,
+    noise: f64,
+) -> Result<Terms, Error> {
+    let capacity = u32::try_from(channel.capacity()).unwrap_or(u32::MAX);
+    let own =
+        Hello { parties: channel.seat.parties, teams: channel.seat.teams, options, limits, capacity, noise };
+    let len = channel.compose(|body| body.value(&(WIRE_VERSION, own)))?;
+    channel.broadcast(Kind::Hello, len).await?;
+
+    let mut terms = Terms { limits, capacity: capacity as usize, noise };
+    for party in channel.peers() {
+        let mut message = channel.receive(party, Kind::Hello).await?;
+        let version = message.value()?;
+        if version != WIRE_VERSION {
+            return Err(Error::Version { party, version });
+        }
+        let hello: Hello = message.value()?;
+        message.finish()?;
+        if let Some(option) = own.difference(&hello) {
+            return Err(Error::Disagreement { party, option });
+        }
+        let usable = hello.limits.channels > 0 && hello.limits.batch > 0 && hello.capacity >= 1024;
+        if !usable || !(0.0..=crate::MAX_NOISE).contains(&hello.noise) {
+            return Err(Error::Protocol { party });
+        }
+        terms.limits.channels = terms.limits.channels.min(hello.limits.channels);
+        terms.limits.batch = terms.limits.batch.min(hello.limits.batch);
+        terms.capacity = terms.capacity.min(hello.capacity as usize);
+        terms.noise = terms.noise.max(hello.noise);
+    }
+    Ok(terms)
+}
+
+impl Hello {
+    fn difference(&self, other: &Self) -> Option<&'static str> {
+        let Options {
+            estimator,
+            lambda,
+            alpha1,
+            alpha2,
+            grid,
+            folds,
+            tolerance,
+            seed,
+            intervals,
+            exact_within,
+        } = other.options;
+        let own = &self.options;
+        let agreements = [
+            ("the number of parties", self.parties == other.parties),
+            ("the number of teams", self.teams == other.teams),
+            ("the estimator", own.estimator == estimator),
+            ("lambda", own.lambda == lambda),
+            ("alpha1", own.alpha1 == alpha1),
+            ("alpha2", own.alpha2 == alpha2),
+            ("the grid of penalties", own.grid == grid),
+            ("the number of folds", own.folds == folds),
+            ("the tolerance", own.tolerance == tolerance),
+            ("the seed", own.seed == seed),
+            ("the kind of interval", own.intervals == intervals),
+            ("the choice of exact within-party moments", own.exact_within == exact_within),
+        ];
+        agreements.into_iter().find_map(|(option, same)| (!same).then_some(option))
+    }
+}

@@ -1,0 +1,219 @@
+//! Debiased estimates and their standard errors, one precision column for each feature that asks for one.
+
+mod eligibility;
+mod influence;
+mod missingness;
+mod pilot;
+
+pub use eligibility::admit;
+
+use crate::arena::{Arena, piece, total};
+use crate::batch::Batch;
+use crate::choice::Choice;
+use crate::lane::{Lane, State};
+use crate::layout::RowSet;
+use crate::problem::{Matrix, Penalty, Problem, RightSide};
+use crate::setup::Study;
+use crate::tasks::{self, Batches};
+use crate::{
+    Error, Estimate, Estimator, Feature, IntervalMethod, Link, Missingness, NoInterval, Options, Shape, Stage,
+};
+use core::cell::Cell;
+use pilot::Pilot;
+
+const LEVEL: f64 = 1.1;
+const SHEDDING: f64 = 6.0;
+
+/// Collinear features need long columns, which a higher floor would hold back.
+const RIDGE_FLOOR: f64 = 0.001;
+
+/// A column is no use if its product with its own feature's covariances, which should be near 1, is below this.
+const LEAST_NORM: f64 = 0.1;
+
+/// The weight of the spread among the folds' pilots, which measures the error that debiasing leaves.
+const PILOT_SPREAD: f64 = 2.0;
+
+/// What a lane contributes to its feature's result. Each entry is summed over the parties.
+type Sums = [f64; 7];
+/// The column times the feature's covariances.
+const NORM: usize = 0;
+/// The pilots' mean for the feature, and their mean square.
+const PILOT: usize = 1;
+const PILOT_SQUARE: usize = 2;
+/// The column times the pilot's score.
+const SCORE: usize = 3;
+const VARIANCE: usize = 4;
+/// The sum of squares by which the column misses its conditions beyond what noise explains.
+const MISS: usize = 5;
+const DUPLICATES: usize = 6;
+
+/// A result as teams merge it: the estimate, its standard error, and a code that is zero for a sound one.
+type Slot = [f64; 3];
+const DUPLICATE: f64 = 1.0;
+const UNIDENTIFIED: f64 = 2.0;
+
+pub const fn workspace(shape: &Shape, options: &Options) -> usize {
+    let sums = piece::<f64>(sums_len(shape.limits.batch, options.folds));
+    let per_feature = total(&[piece::<u32>(shape.features), piece::<Slot>(shape.features)]);
+    total(&[pilot::workspace(shape, options), per_feature, sums.saturating_mul(shape.limits.channels)])
+}
+
+/// For each lane its [`Sums`], and its column's remainder under each fold's pilot.
+const fn sums_len(lanes: usize, folds: usize) -> usize {
+    lanes.saturating_mul(size_of::<Sums>() / size_of::<f64>() + folds)
+}
+
+/// The rows that intervals rest on.
+fn rows(options: &Options) -> RowSet {
+    if options.estimator == Estimator::CompleteCase { RowSet::COMPLETE } else { RowSet::EVERYONE }
+}
+
+/// One solve and five refinements. Noise slows them down.
+fn steps(study: &Study) -> usize {
+    1 + libm::round(5.0 * study.inflation()) as usize
+}
+
+/// Fills in the results that [`admit`] has left open. The first batch must still hold the fit on all rows.
+pub async fn infer<L: Link, const CHANNELS: usize>(
+    batches: &mut Batches<'_, L, CHANNELS>,
+    width: usize,
+    choice: &Choice,
+    features: &mut [Feature],
+    arena: &mut Arena<'_>,
+) -> Result<Option<Missingness>, Error> {
+    let study @ Study { layout, .. } = batches[0].study;
+    let pilot = pilot::fit(&mut batches[0], arena).await?;
+    let missingness = missingness::test(&mut batches[0].channel, study, &pilot).await?;
+
+    let targets = arena.take::<u32>(features.len());
+    let open = (0..).zip(&*features).filter(|(_, feature)| matches!(feature.inference, Some(Ok(_))));
+    let count = targets.iter_mut().zip(open).map(|(slot, (index, _))| *slot = index).count();
+    let targets = &targets[..count];
+    // All parties' targets form one list, in which this party's start at `first`.
+    let (mut all, mut first) = ([count as f64], 0.0);
+    let mut add = |party: usize, all: &mut f64, count: f64| {
+        first += if party < layout.party { count } else { 0.0 };
+        *all += count;
+    };
+    batches[0].channel.reduce(&mut all, &mut add).await?;
+    let (all, first) = (all[0].min(study.features) as usize, first as usize);
+
+    let results = arena.zeroed::<Slot>(count);
+    let slots = Cell::from_mut(&mut *results).as_slice_of_cells();
+    let sums: heapless::Vec<_, CHANNELS> =
+        batches.iter().map(|_| Cell::new(arena.take(sums_len(width, layout.folds)))).collect();
+    tasks::share(batches, Stage::Intervals, all.div_ceil(width), async |batch: &mut Batch<L>, task| {
+        let places = (task * width..all.min((task + 1) * width)).map(|place| place.wrapping_sub(first));
+        let space = sums[batch.channel.index].take();
+        let (own, remainders) =
+            space[..sums_len(places.len(), layout.folds)].split_at_mut(sums_len(places.len(), 0));
+        let own_targets = places.clone().map(|place| targets.get(place).map(|&feature| feature as usize));
+        precision_columns(batch, own_targets, choice[0].path.problem().convex, own.as_chunks_mut().0).await?;
+        for ((lane, own), remainders) in
+            batch.lanes.iter_mut().zip(own.as_chunks_mut().0).zip(remainders.chunks_mut(layout.folds))
+        {
+            measure_column(study, lane, &pilot, own, remainders);
+        }
+        influence::add_score_and_variance(batch, &pilot, own.as_chunks_mut().0).await?;
+        batch.channel.sum(&mut space[..sums_len(places.len(), layout.folds)]).await?;
+        let (own, remainders) = space.split_at(sums_len(places.len(), 0));
+        for (((place, lane), sums), remainders) in
+            places.zip(&batch.lanes).zip(own.as_chunks().0).zip(remainders.chunks(layout.folds))
+        {
+            slots.get(place).inspect(|slot| slot.set(conclude(lane.state, sums, remainders)));
+        }
+        sums[batch.channel.index].set(space);
+        Ok(())
+    })
+    .await?;
+
+    batches[0].channel.merge_teams(results.as_flattened_mut()).await?;
+    for (&target, &[value, std_error, code]) in targets.iter().zip(&*results) {
+        let feature = &mut features[target as usize];
+        let unit = layout.response_scale / feature.scale;
+        feature.inference = Some(match code {
+            0.0 => Ok(Estimate { value: value * unit, std_error: std_error * unit }),
+            DUPLICATE => Err(NoInterval::Duplicate),
+            _ => Err(NoInterval::Unidentified),
+        });
+    }
+    Ok(missingness)
+}
+
+/// Leaves a precision column in each of the first lanes, with the gradient of the unbiased covariance.
+async fn precision_columns<L: Link>(
+    batch: &mut Batch<'_, L>,
+    targets: impl Iterator<Item = Option<usize>> + Clone,
+    fitted: Matrix,
+    sums: &mut [Sums],
+) -> Result<(), Error> {
+    let study = batch.study;
+    let (rows, lanes) = (rows(&study.options), sums.len());
+    let unbiased = |right| Problem {
+        rows,
+        convex: Matrix::convex(RIDGE_FLOOR),
+        wanted: Matrix::wanted(0.0, 0.0),
+        right,
+    };
+    batch.load(&mut targets.clone().map(RightSide::Unit).map(unbiased));
+    for (lane, target) in batch.lanes.iter_mut().zip(targets) {
+        target.inspect(|&feature| lane.x[feature] = 1.0);
+    }
+    batch.jump().await?;
+    for (lane, sums) in batch.lanes.iter().zip(sums) {
+        *sums = Sums::default();
+        sums[DUPLICATES] = f64::from(eligibility::holds_duplicate(study, lane));
+    }
+    batch.change_state(State::Busy, State::Idle);
+
+    if study.options.intervals == IntervalMethod::CrossFitted {
+        return batch.refine(lanes, Penalty::Scaled { level: LEVEL, shedding: SHEDDING }, steps(study)).await;
+    }
+    batch
+        .switch(&|lane, problem| (lane < lanes).then_some(Problem::plain(rows, fitted, problem.right)))
+        .await?;
+    batch.refine(lanes, Penalty::Scaled { level: LEVEL, shedding: 0.0 }, 1).await?;
+    batch.switch(&|lane, problem| (lane < lanes).then_some(unbiased(problem.right))).await
+}
+
+/// Measures how far a column is from exact on this party's features, and what that leaves of the pilots' error.
+fn measure_column(study: &Study, lane: &mut Lane, pilot: &Pilot, sums: &mut Sums, remainders: &mut [f64]) {
+    if let RightSide::Unit(Some(target)) = lane.problem.right {
+        sums[NORM] = core::mem::take(&mut lane.gradient[target]) + 1.0;
+        sums[PILOT] = pilot.folds().map(|fit| fit[target]).sum::<f64>() / remainders.len() as f64;
+        sums[PILOT_SQUARE] = pilot.squares[target];
+    }
+    remainders.fill(0.0);
+    if study.options.intervals == IntervalMethod::Published {
+        return;
+    }
+    for (remainder, fit) in remainders.iter_mut().zip(pilot.folds()) {
+        *remainder = study.block.kernels.dot(fit, lane.gradient);
+    }
+    lane.set_penalties(study, Penalty::Scaled { level: LEVEL, shedding: 0.0 });
+    for ((gradient, noise), square) in lane.gradient.iter().zip(&*lane.penalty).zip(pilot.squares) {
+        let miss = (gradient.abs() - noise).max(0.0);
+        sums[MISS] += miss * miss;
+        sums[VARIANCE] += miss * miss * square;
+    }
+}
+
+fn conclude(state: State, sums: &Sums, remainders: &[f64]) -> Slot {
+    let folds = remainders.len() as f64;
+    let mean = remainders.iter().sum::<f64>() / folds;
+    let spread =
+        remainders.iter().map(|remainder| (remainder - mean) * (remainder - mean)).sum::<f64>() / folds;
+    let variance = sums[VARIANCE] + sums[MISS] * sums[PILOT_SQUARE] + PILOT_SPREAD * spread;
+    let (value, std_error) = (sums[PILOT] - sums[SCORE] / sums[NORM], libm::sqrt(variance) / sums[NORM]);
+    if sums[DUPLICATES] > 0.0 {
+        [0.0, 0.0, DUPLICATE]
+    } else if state != State::Failed
+        && sums[NORM] >= LEAST_NORM
+        && std_error > 0.0
+        && (value + std_error).is_finite()
+    {
+        [value, std_error, 0.0]
+    } else {
+        [0.0, 0.0, UNIDENTIFIED]
+    }
+}

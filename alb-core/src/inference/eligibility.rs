@@ -1,0 +1,121 @@
+//! Where an interval would not hold: studies with too few rows, and features that say too little.
+
+use crate::channel::{Channel, each};
+use crate::lane::Lane;
+use crate::layout::RowSet;
+use crate::problem::RightSide;
+use crate::setup::Study;
+use crate::{Error, Estimate, Feature, Link, NoInterval, Targets};
+
+/// The fewest individuals that each pair of parties must share, and the fewest labelled rows of each party.
+const LEAST_OVERLAP: u64 = 20;
+const LEAST_LABELLED: u64 = 30;
+
+/// The fewest labelled individuals that must differ from the majority in a feature that has one.
+const LEAST_CASES: f64 = 10.0;
+
+/// Two features whose squared correlation is above this are the same but for units and rounding.
+const SAME: f64 = 0.9999;
+
+/// Marks each target as open or as refused, and says whether any party wants an interval. If so, it refuses a
+/// study that is too thin for them. All parties take part, fitting or not.
+pub async fn admit<L: Link>(
+    channel: &mut Channel<'_, L>,
+    study: &Study<'_>,
+    targets: Targets<'_>,
+    features: &mut [Feature],
+) -> Result<bool, Error> {
+    let Study { layout, .. } = study;
+    let (rows, fits) = (super::rows(&study.options), layout.fitting >> layout.party & 1 == 1);
+    let (all, listed) = match targets {
+        Targets::All => (0..features.len(), &[][..]),
+        Targets::Only(listed) => (0..0, listed),
+    };
+    let mut wanted = [(all.len() + listed.len()) as f64];
+    for target in all.chain(listed.iter().copied()) {
+        let feature = &mut features[target];
+        feature.inference = Some(if !fits {
+            Err(NoInterval::LeftOut)
+        } else if feature.scale == 0.0 {
+            Err(NoInterval::Constant)
+        } else if has_few_cases(study, rows.labelled(), target) {
+            Err(NoInterval::FewCases)
+        } else {
+            Ok(Estimate { value: 0.0, std_error: 0.0 })
+        });
+    }
+    channel.sum(&mut wanted).await?;
+    if wanted[0] == 0.0 {
+        return Ok(false);
+    }
+
+    for party in each(layout.fitting) {
+        let (found, needed) = (layout.held(party).count(rows.labelled()) as u64, LEAST_LABELLED);
+        if found < needed {
+            let complete = rows == RowSet::COMPLETE;
+            let alone = complete || layout.fitting.count_ones() == 1;
+            return Err(if alone {
+                Error::TooFewRows { found, needed, complete }
+            } else {
+                Error::ThinLabels { party, found, needed }
+            });
+        }
+    }
+    let overlaps =
+        each(layout.fitting).filter(|_| fits).map(|party| (layout.overlap(party).count(rows) as u64, party));
+    let (thinnest, peer) = overlaps.min().unwrap_or((LEAST_OVERLAP, 0));
+    let (lacking, party, peer) = channel.highest(LEAST_OVERLAP.saturating_sub(thinnest) as f64, peer).await?;
+    if lacking > 0.0 {
+        // The party to leave out comes last: the one with fewer rows.
+        let smaller = layout.held(party).count(rows) < layout.held(peer).count(rows);
+        let parties = if smaller { [peer, party] } else { [party, peer] };
+        return Err(Error::ThinOverlap {
+            parties,
+            found: LEAST_OVERLAP.saturating_sub(lacking as u64),
+            needed: LEAST_OVERLAP,
+        });
+    }
+    Ok(true)
+}
+
+/// Whether most rows have one value, and few carry the rest of the variance. The count is the squared sum of
+/// squares over the sum of fourth powers, which filled cells with small values hardly raise.
+fn has_few_cases(study: &Study, rows: RowSet, feature: usize) -> bool {
+    let column = &study.block.column(feature)[study.block.within..];
+    let values = || study.layout.own().runs(rows).flat_map(|(run, _)| &column[run]).copied();
+    // Boyer and Moore's vote finds the majority's value, if there is a majority.
+    let (usual, _) = values().fold((0.0, 0usize), |(leader, lead), value| match lead {
+        0 => (value, 1),
+        _ if value == leader => (leader, lead + 1),
+        _ => (leader, lead - 1),
+    });
+    let (mut majority, mut squares, mut fourths) = (0isize, 0.0, 0.0);
+    for square in values().map(|value| (value - usual) * (value - usual)) {
+        majority += if square == 0.0 { 1 } else { -1 };
+        squares += square;
+        fourths += square * square;
+    }
+    majority > 0 && squares * squares <= (LEAST_CASES - 0.5) * fourths
+}
+
+/// Whether one of this party's features duplicates the target of a lane that stands at its unit vector. The
+/// residual is then a multiple of the target's column on the rows that its party shares, and zero elsewhere.
+pub fn holds_duplicate(study: &Study, lane: &Lane) -> bool {
+    let others =
+        (0..study.block.features).filter(|&feature| lane.problem.right != RightSide::Unit(Some(feature)));
+    let highest = others.clone().map(|feature| lane.gradient[feature].abs()).fold(0.0, f64::max);
+    let mut suspects = others.filter(|&feature| lane.gradient[feature].abs() >= (0.9 * highest).max(0.3));
+    // Rounding can leave dust in the released rows when the target's column is in the exact ones.
+    let start = if matches!(lane.problem.right, RightSide::Unit(Some(_))) { study.block.within } else { 0 };
+    suspects.any(|feature| {
+        let pairs =
+            lane.residual[start..][..study.layout.rows].iter().zip(&study.block.column(feature)[start..]);
+        let mut sums = [0.0; 6];
+        for (&a, &b) in pairs.filter(|&(&a, _)| a != 0.0) {
+            sums.iter_mut().zip([1.0, a, b, a * a, b * b, a * b]).for_each(|(sum, term)| *sum += term);
+        }
+        let [count, a, b, aa, bb, ab] = sums;
+        let [spread_a, spread_b, covariance] = [aa - a * a / count, bb - b * b / count, ab - a * b / count];
+        spread_a > 1e-9 * aa && covariance * covariance > SAME * spread_a * spread_b && spread_b > 1e-9 * bb
+    })
+}

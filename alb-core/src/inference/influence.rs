@@ -1,0 +1,156 @@
+//! The correction to an estimate, and each individual's influence on it.
+//!
+//! The correction is a signed sum of means. An individual can be part of several, at several parties, so the
+//! parties add their shares of its influence before anyone squares it. That is what accounts for the overlaps.
+
+use super::pilot::Pilot;
+use super::{SCORE, Sums, VARIANCE};
+use crate::batch::Batch;
+use crate::channel::each;
+use crate::lane::Lane;
+use crate::layout::{CLASSES, Layout, RowSet};
+use crate::problem::reciprocal;
+use crate::released::Shared;
+use crate::setup::Study;
+use crate::wire::Kind;
+use crate::{Error, Link, MAX_BATCH};
+
+/// The mean of the column's predictor times another vector, over the rows of a set that a party shares.
+struct Mean<'a> {
+    party: usize,
+    rows: RowSet,
+    sign: f64,
+    vectors: [&'a [f64]; 2],
+    /// What noise adds to the product in each fold.
+    bias: &'a [f64],
+}
+
+impl Mean<'_> {
+    fn for_each_term(&self, layout: &Layout, mut visit: impl FnMut(usize, f64)) {
+        let [a, b] = self.vectors;
+        for class in (0..CLASSES).filter(|&class| self.rows.weights[class] > 0.0) {
+            for fold in 0..layout.folds {
+                let bias = self.bias.get(fold).unwrap_or(&0.0);
+                let rows = layout.shared_in(self.party, class, fold).iter().map(|&row| row as usize);
+                rows.for_each(|row| visit(row, a[row] * b[row] - bias));
+            }
+        }
+    }
+
+    /// Hands each row's influence to `add`, and returns the signed mean.
+    fn spread(&self, layout: &Layout, mut add: impl FnMut(usize, f64)) -> f64 {
+        let (mut sum, share) = (0.0, reciprocal(layout.overlap(self.party).count(self.rows)));
+        self.for_each_term(layout, |_, term| sum += term);
+        self.for_each_term(layout, |row, term| add(row, self.sign * share * (term - share * sum)));
+        self.sign * share * sum
+    }
+}
+
+/// The two means that involve no other party: with its own predictor, and with the response.
+fn own_means<'a>(
+    study: &'a Study,
+    column: &'a [f64],
+    predictor: &'a [f64],
+    bias: &'a [f64],
+) -> [Mean<'a>; 2] {
+    let (party, rows) = (study.layout.party, super::rows(&study.options));
+    [
+        Mean { party, rows, sign: 1.0, vectors: [column, predictor], bias },
+        Mean {
+            party,
+            rows: rows.labelled(),
+            sign: -1.0,
+            vectors: [column, &study.layout.response],
+            bias: &[],
+        },
+    ]
+}
+
+/// What noise adds to the product of the column's predictor with each fold's pilot predictor.
+fn noise_bias(study: &Study, column: &[f64], pilot: &Pilot) -> heapless::Vec<f64, MAX_BATCH> {
+    let bias = |fit: &[f64]| {
+        fit.iter().zip(column).zip(study.block.noise).map(|((x, theta), noise)| x * theta * noise).sum()
+    };
+    pilot.folds().filter(|_| study.noise > 0.0).map(bias).collect()
+}
+
+/// Adds this party's part of the score and of the variance for the column in each of the first lanes. The lanes'
+/// residuals are spent on it.
+pub async fn add_score_and_variance<L: Link>(
+    batch: &mut Batch<'_, L>,
+    pilot: &Pilot<'_>,
+    sums: &mut [Sums],
+) -> Result<(), Error> {
+    let study @ Study { block, layout, .. } = batch.study;
+    let rows = super::rows(&study.options);
+    let mut shares = heapless::Vec::<_, MAX_BATCH>::new();
+    for (lane, sums) in batch.lanes.iter_mut().zip(&mut *sums) {
+        lane.predict(study, 0..layout.rows);
+        let Lane { change, correction, residual, x, .. } = lane;
+        let (column, bias) = (change.released(block), noise_bias(study, x, pilot));
+        let mut share = Shared::zeroed(&mut correction[..layout.rows]);
+        let mut add = |row, influence| share.update(row, |share| share + influence);
+        for party in each(layout.fitting).filter(|&party| party != layout.party) {
+            sums[SCORE] +=
+                Mean { party, rows, sign: 1.0, vectors: [&column, &pilot.predictor(party)], bias: &[] }
+                    .spread(layout, &mut add);
+        }
+        let own = own_means(study, &column, &pilot.predictor(layout.party), &bias)
+            .map(|mean| mean.spread(layout, &mut add));
+        if block.within == 0 {
+            sums[SCORE] += own[0] + own[1];
+        }
+        residual[..layout.rows].copy_from_slice(&share.released());
+        let _ = shares.push(share.into_released());
+    }
+    for peer in batch.channel.peers() {
+        let len = batch.channel.compose(|body| {
+            shares.iter().try_for_each(|&share| {
+                layout.shared_runs(peer, rows).try_for_each(|(rows, _)| body.individuals(share, rows))
+            })
+        })?;
+        batch.channel.send(peer, Kind::Influences, len).await?;
+    }
+    drop(shares);
+    for peer in batch.channel.peers() {
+        let mut message = batch.channel.receive(peer, Kind::Influences).await?;
+        for lane in &mut batch.lanes[..sums.len()] {
+            for (rows, _) in layout.shared_runs(peer, rows) {
+                rows.iter()
+                    .zip(message.numbers(rows.len())?)
+                    .for_each(|(&row, share)| lane.residual[row as usize] += share);
+            }
+        }
+        message.finish()?;
+    }
+
+    for (lane, sums) in batch.lanes.iter_mut().zip(sums) {
+        let owned =
+            lane.residual.iter().zip(layout.owners).filter(|&(_, &owner)| usize::from(owner) == layout.party);
+        sums[VARIANCE] += owned.map(|(influence, _)| influence * influence).sum::<f64>();
+        if block.within > 0 {
+            swap_in_exact_terms(study, lane, pilot, sums);
+        }
+    }
+    Ok(())
+}
+
+/// Adds the exact within-party means to the score, and to the variance what they change in each influence. Those
+/// changes stay at home.
+fn swap_in_exact_terms(study: &Study, lane: &mut Lane, pilot: &Pilot, sums: &mut Sums) {
+    let Study { block, layout, .. } = study;
+    let changes = &mut lane.correction[..layout.rows];
+    changes.fill(0.0);
+    let bias = noise_bias(study, lane.x, pilot);
+    for mean in own_means(study, &lane.change.released(block), &pilot.predictor(layout.party), &bias) {
+        mean.spread(layout, |row, influence| changes[row] -= influence);
+    }
+    for mean in own_means(study, &lane.change.private()[block.within..], pilot.within, &[]) {
+        sums[SCORE] += mean.spread(layout, |row, influence| changes[row] += influence);
+    }
+    sums[VARIANCE] += changes
+        .iter()
+        .zip(&*lane.residual)
+        .map(|(change, shared)| change * (2.0 * shared + change))
+        .sum::<f64>();
+}

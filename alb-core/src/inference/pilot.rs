@@ -1,0 +1,89 @@
+//! The fits that estimates are debiased from, and every party's predictor under them.
+
+use crate::arena::{Arena, piece, total};
+use crate::batch::Batch;
+use crate::layout::CLASSES;
+use crate::path;
+use crate::problem::Penalty;
+use crate::released::{Released, Shared, stride};
+use crate::setup::Study;
+use crate::wire::Kind;
+use crate::{Error, IntervalMethod, Link, Options, Shape};
+
+const PENALTY: Penalty = Penalty::Scaled { level: 0.9, shedding: 3.0 };
+
+pub struct Pilot<'a> {
+    /// This party's coefficients in each fold's fit, one fit after another.
+    coefficients: &'a [f64],
+    /// The mean square of each coefficient over the folds.
+    pub squares: &'a [f64],
+    /// Each party's predictor on this party's rows, each individual's from the fit that left its fold out.
+    predictors: Released<'a>,
+    /// This party's, from its rows for within-party moments.
+    pub within: &'a [f64],
+}
+
+impl Pilot<'_> {
+    pub fn folds(&self) -> impl Iterator<Item = &[f64]> {
+        self.coefficients.chunks(self.squares.len())
+    }
+
+    pub fn predictor(&self, party: usize) -> Released<'_> {
+        self.predictors.part(party * self.within.len()..(party + 1) * self.within.len())
+    }
+}
+
+pub const fn workspace(shape: &Shape, options: &Options) -> usize {
+    let rows = stride(shape.rows, false);
+    let coefficients = piece::<f64>(shape.features.saturating_mul(options.folds));
+    total(&[
+        coefficients,
+        piece::<f64>(shape.features),
+        piece::<f64>(rows.saturating_mul(shape.parties)),
+        piece::<f64>(rows),
+    ])
+}
+
+/// Cross-fits the pilot. For the published intervals, every fold takes the fit in the first lane instead.
+pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -> Result<Pilot<'a>, Error> {
+    let study @ Study { block, layout, options, .. } = batch.study;
+    let (rows, cross_fitted) = (super::rows(options), options.intervals == IntervalMethod::CrossFitted);
+    if cross_fitted {
+        batch.start(&mut (0..layout.folds).map(|fold| path::refined(rows.without(Some(fold)), 0.0)));
+        batch.refine(layout.folds, PENALTY, super::steps(study)).await?;
+        batch.converged()?;
+    }
+
+    let coefficients = arena.take::<f64>(layout.folds * block.features);
+    let (squares, within) = (arena.zeroed::<f64>(block.features), arena.zeroed::<f64>(block.padded));
+    let mut predictors = Shared::zeroed(arena.take(batch.channel.seat.parties * block.padded));
+    let own = layout.party * block.padded;
+    for (fold, fit) in coefficients.chunks_mut(block.features).enumerate() {
+        let lane = &mut batch.lanes[if cross_fitted { fold } else { 0 }];
+        fit.copy_from_slice(lane.x);
+        squares.iter_mut().zip(&*fit).for_each(|(square, x)| *square += x * x / layout.folds as f64);
+        for held_out in (0..CLASSES).map(|class| layout.own().fold(class, fold)) {
+            lane.predict(study, held_out.clone());
+            for row in held_out {
+                predictors.copy(own + row, lane.change.released(block), row);
+                within[row] = lane.change.private()[block.within + row];
+            }
+        }
+    }
+
+    for peer in batch.channel.peers() {
+        let predictor = predictors.released().part(own..own + block.padded);
+        let len = batch.channel.compose(|body| {
+            layout.shared_runs(peer, rows).try_for_each(|(rows, _)| body.individuals(predictor, rows))
+        })?;
+        batch.channel.send(peer, Kind::Predictors, len).await?;
+    }
+    for peer in batch.channel.peers() {
+        let mut message = batch.channel.receive(peer, Kind::Predictors).await?;
+        layout
+            .shared_runs(peer, rows)
+            .try_for_each(|(rows, _)| predictors.read(peer * block.padded, rows, &mut message))?;
+        message.finish()?;
+    }
+    Ok(Pilot { coefficients, squares, predictors: predictors.into_released(), within })
+}

@@ -1,0 +1,201 @@
+//! The hot loops.
+//!
+//! Every sum runs in one order, with vectors of eight and no fused multiply-add, so a result has the same bits
+//! on every processor and in every tile or batch.
+
+use crate::arena::LINE;
+use core::array::from_fn;
+use core::ops::Range;
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+
+/// Products are summed over stripes of this many rows, so that a stripe of a few columns stays in cache.
+pub const STRIPE: usize = 1024;
+
+/// Cuts `0..rows` into stripes.
+pub fn stripes(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(STRIPE).map(move |start| start..rows.min(start + STRIPE))
+}
+
+/// The widest vectors that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernels(Level);
+
+/// A column-major matrix. Its columns, and all ranges of its rows, are multiples of eight long.
+#[derive(Clone, Copy)]
+pub struct Columns<'a> {
+    /// The columns, one after another.
+    pub values: &'a [f64],
+    /// The distance between them.
+    pub stride: usize,
+}
+
+impl<'a> Columns<'a> {
+    /// Some rows of a column.
+    #[inline(always)]
+    pub fn part(&self, column: usize, rows: &Range<usize>) -> &'a [f64] {
+        &self.values[column * self.stride..][rows.clone()]
+    }
+}
+
+/// A vector, and the sums to which its products with all columns are added.
+pub type Product<'a> = (&'a [f64], &'a mut [f64]);
+
+impl Kernels {
+    /// Detects the processor where `std` allows it, and takes the compiler's target otherwise.
+    pub fn detect() -> Self {
+        Self(Level::try_detect().unwrap_or(Level::baseline()))
+    }
+
+    /// Adds X'v over `rows` to its sums, for each of several vectors v.
+    pub fn all_products(self, x: Columns, rows: &Range<usize>, batch: &mut [Product]) {
+        dispatch!(self.0, simd => all_products(simd, x, rows, batch));
+    }
+
+    /// Adds the product of each chosen column's `rows` with `vector`, which has just those rows, to its sum.
+    pub fn products(self, x: Columns, chosen: &[u32], rows: &Range<usize>, vector: &[f64], sums: &mut [f64]) {
+        dispatch!(self.0, simd => products(simd, x, chosen, rows, vector, sums));
+    }
+
+    /// Adds coefficient times column for each term, in order, to `out`, which has just `rows`.
+    pub fn combine(
+        self,
+        x: Columns,
+        terms: &mut dyn Iterator<Item = (usize, f64)>,
+        rows: &Range<usize>,
+        out: &mut [f64],
+    ) {
+        dispatch!(self.0, simd => combine(simd, x, terms, rows, out));
+    }
+
+    /// Adds `factor * (x - centre)` to `out`.
+    pub fn add_scaled(self, out: &mut [f64], factor: f64, x: &[f64], centre: f64) {
+        dispatch!(self.0, _simd => out.iter_mut().zip(x).for_each(|(out, x)| *out += factor * (x - centre)));
+    }
+
+    /// The dot product of two slices of any one length.
+    pub fn dot(self, a: &[f64], b: &[f64]) -> f64 {
+        let whole = a.len() / LINE * LINE;
+        let [[head]] = dispatch!(self.0, simd => tile(simd, [&a[..whole]], [&b[..whole]]));
+        a[whole..].iter().zip(&b[whole..]).fold(head, |sum, (a, b)| sum + a * b)
+    }
+}
+
+/// The sum of a slice, in eight strands so that the compiler can vectorize it.
+pub fn sum(values: &[f64]) -> f64 {
+    let (lines, rest) = values.as_chunks::<LINE>();
+    let strands = lines.iter().fold([0.0; LINE], |sums, line| from_fn(|i| sums[i] + line[i]));
+    strands.iter().chain(rest).sum()
+}
+
+#[inline(always)]
+fn tile<S: Simd, const C: usize, const V: usize>(
+    simd: S,
+    columns: [&[f64]; C],
+    vectors: [&[f64]; V],
+) -> [[f64; C]; V] {
+    // Cutting all slices to one length lets the compiler drop the bounds checks.
+    let lines = columns[0].len() / LINE;
+    let columns: [_; C] = from_fn(|c| &columns[c].as_chunks::<LINE>().0[..lines]);
+    let vectors: [_; V] = from_fn(|v| &vectors[v].as_chunks::<LINE>().0[..lines]);
+    let mut sums = [[f64x8::splat(simd, 0.0); C]; V];
+    for line in 0..lines {
+        for (sums, vector) in sums.iter_mut().zip(vectors) {
+            let vector = f64x8::load_array_ref(simd, &vector[line]);
+            for (sum, column) in sums.iter_mut().zip(columns) {
+                *sum += f64x8::load_array_ref(simd, &column[line]) * vector;
+            }
+        }
+    }
+    let mut totals = [[0.0; C]; V];
+    for (totals, sums) in totals.iter_mut().zip(sums) {
+        for (total, sum) in totals.iter_mut().zip(sums) {
+            *total = sum.reduce_sum();
+        }
+    }
+    totals
+}
+
+#[inline(always)]
+fn add_tile<S: Simd, const C: usize, const V: usize>(
+    simd: S,
+    x: Columns,
+    first: usize,
+    rows: &Range<usize>,
+    batch: &mut [Product],
+) {
+    // A tile that overhangs the last column repeats it, and the repeats are dropped.
+    let last = batch[0].1.len() - 1;
+    let columns = from_fn(|c| x.part(last.min(first + c), rows));
+    let totals = tile::<S, C, V>(simd, columns, from_fn(|v| &batch[v].0[rows.clone()]));
+    for ((_, sums), totals) in batch.iter_mut().zip(totals) {
+        sums[first..].iter_mut().zip(totals).for_each(|(sum, total)| *sum += total);
+    }
+}
+
+#[inline(always)]
+fn all_products<S: Simd>(simd: S, x: Columns, rows: &Range<usize>, batch: &mut [Product]) {
+    let features = batch.first().map_or(0, |(_, sums)| sums.len());
+    // A tile's sums must fit in the registers, of which only AVX-512 has enough for a large one.
+    if const { S::f64s::LEN == LINE } {
+        for first in (0..features).step_by(4) {
+            for group in batch.chunks_mut(5) {
+                match group.len() {
+                    1 => add_tile::<S, 4, 1>(simd, x, first, rows, group),
+                    2 => add_tile::<S, 4, 2>(simd, x, first, rows, group),
+                    3 => add_tile::<S, 4, 3>(simd, x, first, rows, group),
+                    4 => add_tile::<S, 4, 4>(simd, x, first, rows, group),
+                    _ => add_tile::<S, 4, 5>(simd, x, first, rows, group),
+                }
+            }
+        }
+    } else {
+        for first in (0..features).step_by(2) {
+            for group in batch.chunks_mut(2) {
+                match group.len() {
+                    1 => add_tile::<S, 2, 1>(simd, x, first, rows, group),
+                    _ => add_tile::<S, 2, 2>(simd, x, first, rows, group),
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn products<S: Simd>(
+    simd: S,
+    x: Columns,
+    chosen: &[u32],
+    rows: &Range<usize>,
+    vector: &[f64],
+    sums: &mut [f64],
+) {
+    for (chosen, sums) in chosen.chunks(4).zip(sums.chunks_mut(4)) {
+        let columns = from_fn(|c| x.part(chosen[c.min(chosen.len() - 1)] as usize, rows));
+        let [totals] = tile::<S, 4, 1>(simd, columns, [vector]);
+        sums[..chosen.len()].iter_mut().zip(totals).for_each(|(sum, total)| *sum += total);
+    }
+}
+
+#[inline(always)]
+fn combine<S: Simd>(
+    simd: S,
+    x: Columns,
+    terms: &mut dyn Iterator<Item = (usize, f64)>,
+    rows: &Range<usize>,
+    out: &mut [f64],
+) {
+    let out = out.as_chunks_mut::<LINE>().0;
+    let lines = out.len();
+    while let Some(first) = terms.next() {
+        let mut next = || terms.next().unwrap_or((first.0, 0.0));
+        let group = [first, next(), next(), next()];
+        let columns: [_; 4] = from_fn(|c| &x.part(group[c].0, rows).as_chunks::<LINE>().0[..lines]);
+        for line in 0..lines {
+            let mut sum = f64x8::load_array_ref(simd, &out[line]);
+            for (column, (_, coefficient)) in columns.iter().zip(group) {
+                sum += f64x8::load_array_ref(simd, &column[line]) * coefficient;
+            }
+            sum.store_array(&mut out[line]);
+        }
+    }
+}

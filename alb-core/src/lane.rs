@@ -1,0 +1,382 @@
+//! One party's share of one problem in a batch.
+//!
+//! The gradient of a feature is its column times the residual, plus a diagonal term and an offset. Parties send
+//! each other the changes of their predictors, and each adds them straight to its residual, so a lane's memory
+//! does not grow with the number of parties.
+
+use crate::arena::{Arena, LINE, piece, total};
+use crate::channel::{each, worse};
+use crate::kernels::sum;
+use crate::layout::{RowSet, UNLABELLED};
+use crate::problem::{Matrix, Penalty, Problem, RightSide, reciprocal};
+use crate::released::Predictor;
+use crate::setup::Study;
+use crate::wire::{Reader, Writer};
+use crate::working_set::WorkingSet;
+use crate::{Error, Shape};
+use core::ops::Range;
+
+/// A solve whose result only leads on to another, or to a validation loss, stops at this share of the penalty.
+const LOOSE: f64 = 0.02;
+
+/// How closely a solve meets the optimality conditions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Precision {
+    Loose,
+    Tight,
+}
+
+/// Where a lane stands. All parties agree on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    /// Not part of the present step.
+    Idle,
+    /// Part of the step, and of its next exchange.
+    Busy,
+    /// Part of the step, and waiting for the rest of the batch.
+    Resting,
+    /// It has failed to converge, and stays out of all further steps.
+    Failed,
+}
+
+pub struct Lane<'a> {
+    pub problem: Problem,
+    pub state: State,
+    /// Whether no step has moved it yet.
+    pub fresh: bool,
+    pub precision: Precision,
+    pub tolerance: f64,
+    /// The sweeps of the present solve.
+    pub sweeps: usize,
+    /// The largest violation of the optimality conditions at the last look, in tolerances.
+    pub violation: f64,
+    /// The lane rests once a sweep finds no violation above this.
+    pub slack: f64,
+    /// With an intercept, the sum of all parties' predictors over the row set.
+    pub predictor_sum: f64,
+
+    pub x: &'a mut [f64],
+    /// `x` when the present step began.
+    pub previous: &'a mut [f64],
+    /// Between steps, the gradient of the wanted matrix for every feature.
+    pub gradient: &'a mut [f64],
+    pub previous_gradient: &'a mut [f64],
+    pub offset: &'a mut [f64],
+    pub penalty: &'a mut [f64],
+    pub set: WorkingSet<'a>,
+
+    /// Zero outside the row set.
+    pub residual: &'a mut [f64],
+    /// What the residual would gain if the moves of this step had been made under the wanted matrix.
+    pub correction: &'a mut [f64],
+    /// The change of this party's predictor that is about to be sent.
+    pub change: Predictor<'a>,
+    /// Each party's weight under the convex matrix, and under the wanted one.
+    weights: &'a mut [[f64; 2]],
+}
+
+pub const fn workspace(shape: &Shape, height: usize) -> usize {
+    let (per_feature, per_row) = (piece::<f64>(shape.features), piece::<f64>(height));
+    let set = WorkingSet::workspace(shape.features);
+    total(&[per_feature.saturating_mul(6), per_row.saturating_mul(3), set, piece::<f64>(2 * shape.parties)])
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(study: &Study, parties: usize, arena: &mut Arena<'a>) -> Self {
+        let (features, height) = (study.block.features, study.block.height());
+        Self {
+            problem: Problem::plain(RowSet::EVERYONE, Matrix::POOLED, RightSide::Zero),
+            state: State::Idle,
+            fresh: true,
+            precision: Precision::Loose,
+            tolerance: 0.0,
+            sweeps: 0,
+            violation: 0.0,
+            slack: 0.0,
+            predictor_sum: 0.0,
+            x: arena.take(features),
+            previous: arena.take(features),
+            gradient: arena.take(features),
+            previous_gradient: arena.take(features),
+            offset: arena.take(features),
+            penalty: arena.take(features),
+            set: WorkingSet::new(features, arena),
+            residual: arena.take(height),
+            correction: arena.take(height),
+            change: Predictor::new(arena, height),
+            weights: arena.take::<f64>(2 * parties).as_chunks_mut().0,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.state == State::Busy
+    }
+
+    /// Takes up a problem at x = 0. The gradient is still to be computed.
+    pub fn start(&mut self, study: &Study, problem: Problem) {
+        self.x.fill(0.0);
+        self.fresh = true;
+        self.restart(study, problem);
+    }
+
+    /// Takes up a problem and keeps `x`, to which the batch must jump next.
+    pub fn restart(&mut self, study: &Study, problem: Problem) {
+        let Study { block, layout, .. } = study;
+        (self.problem, self.state, self.predictor_sum) = (problem, State::Busy, 0.0);
+        for party in each(layout.fitting) {
+            self.weights[party] =
+                [problem.convex, problem.wanted].map(|m| m.weight(study, problem.rows, party));
+        }
+        self.set.clear();
+        self.previous.fill(0.0);
+        self.residual.fill(0.0);
+        if problem.is_refined() {
+            self.correction.fill(0.0);
+        }
+        self.set_offsets(study);
+        if problem.right == RightSide::Response {
+            let labelled = problem.rows.labelled();
+            let factor = if problem.has_intercept() {
+                self.own_weight(study)
+            } else {
+                reciprocal(layout.own().count(labelled))
+            };
+            let (intercept, residual) =
+                (self.intercept(study), &mut self.residual[problem.wanted.own_rows(study)..]);
+            for (rows, weight) in layout.own().runs(labelled) {
+                block.kernels.add_scaled(
+                    &mut residual[rows.clone()],
+                    -factor * weight,
+                    &layout.response[rows],
+                    intercept,
+                );
+            }
+        }
+    }
+
+    /// The factor on this party's own predictor under the convex matrix.
+    pub fn own_weight(&self, study: &Study) -> f64 {
+        self.weights[study.layout.party][0]
+    }
+
+    pub fn intercept(&self, study: &Study) -> f64 {
+        let totals = study.layout.totals_of(self.problem.rows);
+        if self.problem.has_intercept() {
+            (totals.sum - self.predictor_sum) * reciprocal(totals.count)
+        } else {
+            0.0
+        }
+    }
+
+    /// The rows up to the last that the row set uses. The kernels can skip the rest.
+    pub fn extent(&self, study: &Study) -> usize {
+        let last = self.problem.rows.weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(UNLABELLED);
+        study.block.within + study.layout.own().class(last).end.next_multiple_of(LINE)
+    }
+
+    /// The weighted sum of a vector over the row set where there is an intercept, and zero otherwise.
+    pub fn centring_sum(&self, study: &Study, vector: &[f64]) -> f64 {
+        let runs = study.layout.own().runs(self.problem.rows).filter(|_| self.problem.has_intercept());
+        runs.fold(0.0, |total, (rows, weight)| total + weight * sum(&vector[rows]))
+    }
+
+    /// The part of a feature's gradient that does not come from the residual.
+    pub fn local_gradient(&self, study: &Study, feature: usize) -> f64 {
+        self.problem.convex.diagonal(study, feature) * self.x[feature] + self.offset[feature]
+    }
+
+    /// How far a feature is from the optimality conditions, going by its stored gradient.
+    pub fn violation_of(&self, feature: usize) -> f64 {
+        violation(self.x[feature], self.gradient[feature], self.penalty[feature])
+    }
+
+    fn set_offsets(&mut self, study: &Study) {
+        let Problem { convex, wanted, right, .. } = self.problem;
+        for (feature, (offset, x)) in self.offset.iter_mut().zip(&*self.x).enumerate() {
+            *offset = (wanted.diagonal(study, feature) - convex.diagonal(study, feature)) * x;
+        }
+        if let RightSide::Unit(Some(feature)) = right {
+            self.offset[feature] -= 1.0;
+        }
+    }
+
+    /// Moves the right-hand side so that the convex problem has the wanted matrix's gradient at `x`.
+    pub fn adopt_wanted(&mut self, study: &Study) {
+        let extent = self.extent(study);
+        study.block.kernels.add_scaled(&mut self.residual[..extent], 1.0, self.correction, 0.0);
+        self.correction[..extent].fill(0.0);
+        self.set_offsets(study);
+    }
+
+    /// The standard deviation of a null feature's score: the norm of the residual, individual by individual.
+    pub fn score_noise(&self, study: &Study) -> f64 {
+        let dot = |a, b| study.block.kernels.dot(a, b);
+        let (released, exact) = self.residual.split_at(study.block.padded);
+        let mut squares = dot(self.residual, self.residual);
+        if !exact.is_empty() {
+            squares += 2.0 * dot(released, exact);
+        }
+        libm::sqrt(squares.max(0.0))
+    }
+
+    /// Sets the penalties, and returns that of an ordinary feature at zero.
+    pub fn set_penalties(&mut self, study: &Study, penalty: Penalty) -> f64 {
+        let base = match penalty {
+            Penalty::Fixed(lambda) => {
+                self.penalty.fill(lambda);
+                lambda
+            }
+            Penalty::Scaled { level, shedding } => {
+                let base =
+                    level * libm::sqrt(2.0 * libm::log(study.features.max(2.0))) * self.score_noise(study);
+                // A perturbed column has a noisier score, unless most of that score comes from its exact rows.
+                let perturbed = study.noise > 0.0
+                    && (study.block.within == 0 || self.problem.right != RightSide::Response);
+                for ((penalty, x), noise) in self.penalty.iter_mut().zip(&*self.x).zip(study.block.noise) {
+                    let base = if perturbed { base * libm::sqrt(1.0 + noise) } else { base };
+                    *penalty = if base > 0.0 { base * base / (base + shedding * x.abs()) } else { f64::MAX };
+                }
+                base
+            }
+        };
+        if let RightSide::Unit(Some(feature)) = self.problem.right {
+            self.penalty[feature] = 0.0;
+        }
+        base
+    }
+
+    /// Joins the next step with these penalties, unless the lane has failed.
+    pub fn penalize(&mut self, study: &Study, penalty: Penalty, precision: Precision) {
+        if self.state != State::Failed {
+            let (tight, loose) = (study.options.tolerance, LOOSE * self.set_penalties(study, penalty));
+            self.tolerance = if precision == Precision::Tight { tight } else { tight.max(loose) };
+            (self.state, self.precision) = (State::Busy, precision);
+        }
+    }
+
+    /// Brings a move of this party, whose predictor has changed by `factor` times `change`, into the residual.
+    pub fn absorb_own(
+        residual: &mut [f64],
+        study: &Study,
+        (rows, matrix): (RowSet, &Matrix),
+        factor: f64,
+        change: &[f64],
+        mean: f64,
+    ) {
+        let start = matrix.own_rows(study);
+        let (residual, change) = (&mut residual[start..], &change[start..]);
+        for (rows, weight) in study.layout.own().runs(rows) {
+            study.block.kernels.add_scaled(&mut residual[rows.clone()], factor * weight, &change[rows], mean);
+        }
+    }
+
+    /// Brings all of `change` into the residual.
+    pub fn absorb_change(&mut self, study: &Study) {
+        let (weight, change) = (self.own_weight(study), self.change.private());
+        let mean = weight * self.centring_sum(study, change);
+        Self::absorb_own(
+            self.residual,
+            study,
+            (self.problem.rows, &self.problem.convex),
+            weight,
+            change,
+            mean,
+        );
+    }
+
+    /// Finishes this party's move, whose `change` is in the residual, and returns the sum that centres it.
+    pub fn close_move(&mut self, study: &Study) -> f64 {
+        let (Problem { rows, convex, wanted, .. }, change) = (self.problem, self.change.private());
+        if self.problem.is_refined() {
+            let [under_convex, under_wanted] = self.weights[study.layout.party];
+            Self::absorb_own(self.correction, study, (rows, &convex), -under_convex, change, 0.0);
+            Self::absorb_own(self.correction, study, (rows, &wanted), under_wanted, change, 0.0);
+        }
+        let sum = self.centring_sum(study, &self.change.released(&study.block));
+        self.predictor_sum += sum;
+        sum
+    }
+
+    /// Writes this party's move for a peer.
+    pub fn write_move(
+        &self,
+        study: &Study,
+        peer: usize,
+        scalars: [f64; 2],
+        body: &mut Writer,
+    ) -> Result<(), Error> {
+        body.scalars(&scalars)?;
+        let change = self.change.released(&study.block);
+        study
+            .layout
+            .shared_runs(peer, self.problem.rows)
+            .try_for_each(|(rows, _)| body.individuals(change, rows))
+    }
+
+    /// Brings a peer's move into the residual.
+    pub fn read_move(&mut self, study: &Study, peer: usize, message: &mut Reader) -> Result<(), Error> {
+        let [violation, sum]: [f64; 2] = message.value()?;
+        self.violation = worse(self.violation, violation);
+        let moved = is_move(violation);
+        let [convex, wanted] = self.weights[peer];
+        for (rows, weight) in study.layout.shared_runs(peer, self.problem.rows) {
+            let changes = message.numbers(rows.len())?;
+            let scatter = |to: &mut [f64], factor: f64| {
+                rows.iter()
+                    .zip(changes.clone())
+                    .for_each(|(&row, change)| to[row as usize] += factor * change);
+            };
+            if moved {
+                scatter(self.residual, weight * convex);
+            }
+            if moved && wanted != convex {
+                scatter(self.correction, weight * (wanted - convex));
+            }
+        }
+        if moved && self.problem.has_intercept() {
+            self.predictor_sum += sum;
+            for (rows, weight) in study.layout.own().runs(self.problem.rows) {
+                self.residual[rows]
+                    .iter_mut()
+                    .for_each(|residual| *residual -= weight * convex * convex * sum);
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets `change` to the predictor itself on some rows, both released and within the party.
+    pub fn predict(&mut self, study: &Study, rows: Range<usize>) {
+        let block = &study.block;
+        for start in (0..block.height()).step_by(block.padded) {
+            let rows = start + rows.start / LINE * LINE..start + rows.end.next_multiple_of(LINE);
+            self.change.clear(rows.clone());
+            self.change.add(block, rows, self.x.iter().copied().enumerate());
+        }
+    }
+
+    /// The product of this step's move with the change of the gradient: this party's share of the curvature.
+    pub fn curvature(&self) -> f64 {
+        let moves = self.x.iter().zip(&*self.previous).map(|(x, previous)| x - previous);
+        moves
+            .zip(self.gradient.iter().zip(&*self.previous_gradient))
+            .map(|(step, (now, before))| step * (now - before))
+            .sum()
+    }
+
+    pub fn active(&self) -> usize {
+        self.x.iter().filter(|&&x| x != 0.0).count()
+    }
+}
+
+/// A party stays where it is if its violation is below this many tolerances.
+pub const STILL: f64 = 0.25;
+
+/// Whether a party that found this violation, in tolerances, has moved.
+pub fn is_move(violation: f64) -> bool {
+    violation > STILL
+}
+
+/// How far one coordinate is from the optimality conditions. It is NaN if the gradient is.
+pub fn violation(x: f64, gradient: f64, penalty: f64) -> f64 {
+    if x == 0.0 { worse(0.0, gradient.abs() - penalty) } else { (gradient + penalty.copysign(x)).abs() }
+}

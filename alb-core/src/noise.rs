@@ -1,0 +1,94 @@
+//! One-time noise: a fixed function of the key, the level, the column and the cell.
+
+use crate::{ColumnNoise, Id, NoiseKey};
+use core::f64::consts::TAU;
+use rand_chacha::ChaCha12Rng;
+use rand_core::{Rng, SeedableRng};
+use sha2::{Digest, Sha256};
+
+/// The highest noise level.
+pub const MAX_NOISE: f64 = 10.0;
+
+/// A column with more distinct values than this counts as continuous.
+const FEW_VALUES: usize = 32;
+
+/// The noise per gap at level 1. At level 0.5, rounding then gets 82% of a balanced indicator right.
+const NOISE_PER_GAP: f64 = 1.1;
+
+/// How far a column's values lie apart, in its own units: the mean distance from a cell to the nearest other
+/// value. It is zero for a column with more than 32 distinct values. NaN cells are skipped.
+///
+/// Noise that is small against this distance could be rounded off, so a column gets noise in proportion.
+pub fn gap(column: &[f64]) -> f64 {
+    let mut counts = heapless::Vec::<(f64, usize), FEW_VALUES>::new();
+    for &value in column.iter().filter(|value| !value.is_nan()) {
+        let place = counts.partition_point(|&(seen, _)| seen < value);
+        match counts.get_mut(place) {
+            Some((seen, count)) if *seen == value => *count += 1,
+            _ => {
+                if counts.insert(place, (value, 1)).is_err() {
+                    return 0.0;
+                }
+            }
+        }
+    }
+    if counts.len() < 2 {
+        return 0.0;
+    }
+    let cells: usize = counts.iter().map(|&(_, count)| count).sum();
+    let step = |upper: usize| match (counts.get(upper.wrapping_sub(1)), counts.get(upper)) {
+        (Some(below), Some(above)) => above.0 - below.0,
+        _ => f64::INFINITY,
+    };
+    counts
+        .iter()
+        .enumerate()
+        .map(|(i, &(_, count))| step(i).min(step(i + 1)) * (count as f64 / cells as f64))
+        .sum()
+}
+
+impl NoiseKey {
+    /// A hash that starts with the key and a purpose. Inputs of one purpose have one length, or end in a
+    /// truncated digest, so extending one gives nothing away.
+    fn hash(&self, purpose: u8) -> Sha256 {
+        Sha256::new().chain_update(self.0).chain_update([purpose])
+    }
+
+    /// Names the release of a standardized column, whose values are in the order of their IDs.
+    pub(crate) fn release(&self, level: f64, standardized_gap: f64, column: &[f64]) -> ColumnNoise {
+        let spread = level * (NOISE_PER_GAP * standardized_gap).max(1.0);
+        let mut hash = self.hash(0).chain_update(level.to_le_bytes()).chain_update(spread.to_le_bytes());
+        for cells in column.chunks(32) {
+            let mut bytes = [[0; 8]; 32];
+            bytes.iter_mut().zip(cells).for_each(|(bytes, &cell)| *bytes = (cell + 0.0).to_le_bytes());
+            hash.update(bytes[..cells.len()].as_flattened());
+        }
+        let mut tag = [0; 16];
+        tag.copy_from_slice(&hash.finalize()[..16]);
+        ColumnNoise { tag, spread }
+    }
+}
+
+/// Perturbs the cells of one release.
+pub(crate) struct Perturber {
+    generator: ChaCha12Rng,
+    spread: f64,
+}
+
+impl Perturber {
+    pub fn new(key: &NoiseKey, release: &ColumnNoise) -> Self {
+        let seed =
+            key.hash(1).chain_update(release.tag).chain_update(release.spread.to_le_bytes()).finalize();
+        Self { generator: ChaCha12Rng::from_seed(seed.into()), spread: release.spread }
+    }
+
+    /// The individual picks the generator's stream, and the standardized value the place in it. So a cell gets
+    /// its noise again when it is predicted for, and a changed cell gets independent noise.
+    pub fn perturb(&mut self, id: Id, value: f64) -> f64 {
+        self.generator.set_stream(id.halves()[0]);
+        self.generator.set_word_pos(u128::from((value + 0.0).to_bits()) * 16);
+        let mut uniform = || ((self.generator.next_u64() >> 11) + 1) as f64 / (1u64 << 53) as f64;
+        let radius = libm::sqrt(-2.0 * libm::log(uniform()));
+        value + self.spread * radius * libm::cos(TAU * uniform())
+    }
+}

@@ -1,0 +1,180 @@
+//! The protocol from start to end.
+
+use crate::arena::Arena;
+use crate::batch::Batch;
+use crate::channel::{Channel, each};
+use crate::choice::{Choice, ordinary_lasso};
+use crate::layout::RowSet;
+use crate::setup::{Setup, Study, set_up};
+use crate::tasks::Batches;
+use crate::{
+    Candidate, Census, Error, Estimator, Event, Feature, Limits, Link, MAX_BATCH, MAX_CHANNELS, MAX_NOISE,
+    MAX_SIZE, Options, Outcome, Privacy, Records, Seat, Shape, Targets, Traffic, auto, discom, handshake,
+    inference, refit, shape,
+};
+
+/// The fewest rows for a fit in which nothing is tuned, and for one in which something is.
+const ROWS_TO_FIT: u64 = 3;
+const ROWS_TO_TUNE: u64 = 10;
+
+/// Exact within-party moments of fewer rows than this would say too much about each.
+const ROWS_TO_HIDE_IN: u64 = 20;
+
+/// One party, ready to take part in a fit.
+pub struct Participant<'a> {
+    /// Its place among the parties.
+    pub seat: Seat,
+    /// The settings, which all parties must share.
+    pub options: Options,
+    /// How much work it can keep in hand.
+    pub limits: Limits,
+    /// Its data.
+    pub records: Records<'a>,
+    /// Receives the results. Its length is the number of features.
+    pub features: &'a mut [Feature],
+    /// At least [`Shape::workspace_len`] numbers, with any contents. Only the parts that are used get touched.
+    pub workspace: &'a mut [f64],
+}
+
+/// A party after the set-up.
+struct Seated<'a, L> {
+    setup: Setup<'a>,
+    limits: Limits,
+    channel: Channel<'a, L>,
+    arena: Arena<'a>,
+    features: &'a mut [Feature],
+}
+
+impl<'a> Participant<'a> {
+    /// Takes part in a fit, with at most `CHANNELS` batches in flight.
+    ///
+    /// An error at one party does not reach the others through the link: the caller must stop them.
+    pub async fn fit<const CHANNELS: usize>(
+        mut self,
+        link: &'a impl Link,
+        observer: &'a dyn Fn(Event),
+    ) -> Result<Outcome, Error> {
+        self.limits.channels = self.limits.channels.min(CHANNELS);
+        let (seat, targets) = (self.seat, self.records.targets);
+        let Seated { setup, limits, mut channel, mut arena, features } =
+            self.take_seat(link, observer).await?;
+        let Setup { study, census, response_noise } = setup;
+        enough_rows(&study, &census)?;
+        let with_intervals = inference::admit(&mut channel, &study, targets, features).await?;
+        if census.fitting >> seat.party & 1 == 0 {
+            return Ok(Outcome { census, fit: None, response_noise, traffic: channel.traffic });
+        }
+
+        let lanes = shape::lanes(limits, &study.options);
+        let (mut batches, mut first) = (Batches::<_, CHANNELS>::new(), Some(channel));
+        batches.extend((0..limits.channels).map(|index| {
+            let channel = first
+                .take()
+                .unwrap_or_else(|| Channel::new(link, index, seat, study.layout.rows, lanes, &mut arena));
+            Batch::new(&study, channel, lanes, &mut arena)
+        }));
+        let choice = choose(&mut batches, &mut arena.temporary()).await?;
+        let mut fit = refit::refit(&mut batches[0], &choice, features).await?;
+        if with_intervals {
+            fit.missingness =
+                inference::infer(&mut batches, limits.batch, &choice, features, &mut arena).await?;
+        }
+        let traffic = batches.iter().fold(Traffic::default(), |total, batch| total + batch.channel.traffic);
+        Ok(Outcome { census, fit: (seat.team == 0).then_some(fit), response_noise, traffic })
+    }
+
+    /// Goes as far as a fit does before it fits: aligns the individuals, shares the responses, and refuses what
+    /// a fit would refuse at that point.
+    pub async fn survey(self, link: &'a impl Link, observer: &'a dyn Fn(Event)) -> Result<Outcome, Error> {
+        let targets = self.records.targets;
+        let Seated { setup, mut channel, features, .. } = self.take_seat(link, observer).await?;
+        enough_rows(&setup.study, &setup.census)?;
+        inference::admit(&mut channel, &setup.study, targets, features).await?;
+        Ok(Outcome {
+            census: setup.census,
+            fit: None,
+            response_noise: setup.response_noise,
+            traffic: channel.traffic,
+        })
+    }
+
+    async fn take_seat<L: Link>(
+        self,
+        link: &'a L,
+        observer: &'a dyn Fn(Event),
+    ) -> Result<Seated<'a, L>, Error> {
+        self.check()?;
+        let Self { seat, options, limits, records, features, workspace } = self;
+        let mut arena = Arena::new(workspace);
+        let mut channel =
+            Channel::new(link, 0, seat, records.ids.len(), shape::lanes(limits, &options), &mut arena);
+        let terms = handshake::agree(&mut channel, options, limits, records.privacy.level()).await?;
+        let setup = set_up(&mut channel, (options, terms), records, features, observer, &mut arena).await?;
+        Ok(Seated { setup, limits: terms.limits, channel, arena, features })
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let Self { seat, options, limits, records, .. } = self;
+        seat.check()?;
+        options.check()?;
+        let (rows, features) = (records.ids.len(), self.features.len());
+        Error::check_range("the number of rows", rows as f64, 0.0, MAX_SIZE as f64)?;
+        Error::check_range("the number of features", features as f64, 0.0, MAX_SIZE as f64)?;
+        Error::check_range("the number of channels", limits.channels as f64, 1.0, MAX_CHANNELS as f64)?;
+        Error::check_range("the batch width", limits.batch as f64, 1.0, MAX_BATCH as f64)?;
+        Error::check_range("the noise level", records.privacy.level(), 0.0, MAX_NOISE)?;
+        let shape = Shape { rows, features, parties: seat.parties, limits: *limits };
+        if records.response.len() != rows {
+            return Err(Error::Misuse("there must be one response for each ID"));
+        }
+        if records.values.len() < shape.values_len(options) {
+            return Err(Error::Misuse("the values are shorter than `Shape::values_len`"));
+        }
+        if matches!(records.privacy, Privacy::Noise { gaps: Some(gaps), .. } if gaps.len() != features) {
+            return Err(Error::Misuse("there must be one gap for each feature"));
+        }
+        if matches!(records.targets, Targets::Only(targets) if targets.iter().any(|&target| target >= features))
+        {
+            return Err(Error::Misuse("a target is not one of the features"));
+        }
+        let (needed, given) = (shape.workspace_len(options), self.workspace.len());
+        if given < needed { Err(Error::Workspace { needed, given }) } else { Ok(()) }
+    }
+}
+
+fn enough_rows(study: &Study, census: &Census) -> Result<(), Error> {
+    let Study { options, layout, .. } = study;
+    let complete = options.estimator == Estimator::CompleteCase;
+    let tuned = match options.estimator {
+        Estimator::MeanFill | Estimator::CompleteCase => options.lambda.is_none(),
+        Estimator::Discom => options.lambda.and(options.alpha1).and(options.alpha2).is_none(),
+        Estimator::Auto | Estimator::Refined => true,
+    };
+    let found = if complete { census.complete } else { census.labelled };
+    let needed = if tuned { ROWS_TO_TUNE.max(layout.folds as u64) } else { ROWS_TO_FIT };
+    if found < needed {
+        return Err(Error::TooFewRows { found, needed, complete });
+    }
+    for party in each(layout.fitting).filter(|_| options.exact_within && study.noise > 0.0) {
+        let found =
+            (0..layout.folds).map(|fold| layout.held(party).labelled_in(fold) as u64).min().unwrap_or(0);
+        if found < ROWS_TO_HIDE_IN {
+            return Err(Error::ExposedRows { party, found, needed: ROWS_TO_HIDE_IN });
+        }
+    }
+    Ok(())
+}
+
+async fn choose<L: Link, const CHANNELS: usize>(
+    batches: &mut Batches<'_, L, CHANNELS>,
+    arena: &mut Arena<'_>,
+) -> Result<Choice, Error> {
+    match batches[0].study.options.estimator {
+        Estimator::Auto | Estimator::Refined => auto::choose(batches, arena).await,
+        Estimator::Discom => discom::choose(batches, arena).await,
+        Estimator::MeanFill => ordinary_lasso(&mut batches[0], Candidate::MeanFill, RowSet::LABELLED).await,
+        Estimator::CompleteCase => {
+            ordinary_lasso(&mut batches[0], Candidate::CompleteCase, RowSet::COMPLETE).await
+        }
+    }
+}

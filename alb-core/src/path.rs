@@ -1,0 +1,144 @@
+//! A candidate's fits down a series of penalties, each starting from the one before.
+
+use crate::batch::Batch;
+use crate::channel::worse;
+use crate::lane::Precision;
+use crate::layout::RowSet;
+use crate::problem::{Matrix, Penalty, Problem, RIDGE_FLOOR, RightSide, TRUST};
+use crate::setup::Study;
+use crate::{Candidate, Error, Link, Recipe};
+
+const RIDGE: f64 = 0.3;
+const SHEDDING: f64 = 8.0;
+
+/// `Sharp` opens with a ridged fit at this level. From nothing it would give a group of correlated features'
+/// effect to whichever comes first.
+const OPENING: Penalty = Penalty::Scaled { level: 0.6, shedding: 0.0 };
+
+/// A geometric series of penalties, for a response with unit variance.
+#[derive(Clone, Copy, Debug)]
+pub struct Series {
+    pub first: f64,
+    pub ratio: f64,
+    pub count: usize,
+    /// Takes the place of the last penalty.
+    pub fixed: Option<f64>,
+}
+
+impl Series {
+    pub fn new(first: f64, ratio: f64, count: usize) -> Self {
+        Self { first, ratio, count, fixed: None }
+    }
+
+    /// Ends the series at a penalty that the user has fixed, if there is one.
+    pub fn down_to(self, fixed: Option<f64>) -> Self {
+        let above = |fixed: f64| (0..self.count).take_while(|&index| self.at(index) > fixed).count();
+        Self { count: fixed.map_or(self.count, |fixed| above(fixed) + 1), fixed, ..self }
+    }
+
+    /// Ends the series at one of its penalties.
+    pub fn up_to(self, index: usize) -> Self {
+        Self { count: index + 1, fixed: Some(self.at(index)), ..self }
+    }
+
+    pub fn at(&self, index: usize) -> f64 {
+        self.fixed
+            .filter(|_| index + 1 == self.count)
+            .unwrap_or(self.first * libm::pow(self.ratio, index as f64))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    pub candidate: Candidate,
+    pub rows: RowSet,
+    pub series: Series,
+}
+
+impl Path {
+    pub fn problem(&self) -> Problem {
+        let plain = |matrix| Problem::plain(self.rows, matrix, RightSide::Response);
+        match self.candidate {
+            Candidate::MeanFill | Candidate::CompleteCase => plain(Matrix::POOLED),
+            Candidate::Discom { alpha1, alpha2 } => plain(Matrix::discom(alpha1, alpha2)),
+            Candidate::Refined(recipe) => {
+                refined(self.rows, if recipe == Recipe::Ridged { RIDGE } else { 0.0 })
+            }
+        }
+    }
+
+    fn opens(&self) -> bool {
+        self.candidate == Candidate::Refined(Recipe::Sharp)
+    }
+
+    pub fn penalty(&self, index: usize) -> Penalty {
+        match self.candidate {
+            Candidate::Refined(recipe) => Penalty::Scaled {
+                level: self.series.at(index),
+                shedding: if recipe == Recipe::Sharp { SHEDDING } else { 0.0 },
+            },
+            _ => Penalty::Fixed(self.series.at(index)),
+        }
+    }
+
+    /// A penalty as the user would give it.
+    pub fn lambda(&self, study: &Study, index: usize) -> f64 {
+        match (self.penalty(index), study.options.lambda) {
+            (_, Some(fixed))
+                if self.series.fixed.is_some()
+                    && index + 1 == self.series.count
+                    && self.candidate.estimator() == study.options.estimator =>
+            {
+                fixed
+            }
+            (Penalty::Fixed(lambda), _) => lambda * study.layout.response_scale,
+            (Penalty::Scaled { level, .. }, _) => level,
+        }
+    }
+}
+
+/// The problem whose refinement steps fit the response.
+pub fn refined(rows: RowSet, ridge: f64) -> Problem {
+    Problem {
+        rows,
+        convex: Matrix::convex(ridge.max(RIDGE_FLOOR)),
+        wanted: Matrix::wanted(ridge, TRUST),
+        right: RightSide::Response,
+    }
+}
+
+/// Puts the first `lanes` lanes at the start of their paths.
+pub async fn begin<L: Link>(
+    batch: &mut Batch<'_, L>,
+    lanes: usize,
+    path: &dyn Fn(usize) -> Path,
+) -> Result<(), Error> {
+    let study = batch.study;
+    batch.start(
+        &mut (0..lanes)
+            .map(path)
+            .map(|path| if path.opens() { refined(path.rows, RIDGE) } else { path.problem() }),
+    );
+    let opening = (0..lanes).filter(|&lane| path(lane).opens());
+    if opening.clone().count() > 0 {
+        opening.for_each(|lane| batch.lanes[lane].penalize(study, OPENING, Precision::Loose));
+        batch.step().await?;
+        batch.switch(&|lane, _| (lane < lanes && path(lane).opens()).then(|| path(lane).problem())).await?;
+    }
+    Ok(())
+}
+
+/// The multiple of `unit` at which the first feature enters a fit.
+pub async fn entry<L: Link>(batch: &mut Batch<'_, L>, problem: Problem, unit: Penalty) -> Result<f64, Error> {
+    batch.start(&mut [problem].into_iter());
+    let lane = &mut batch.lanes[0];
+    lane.set_penalties(batch.study, unit);
+    let mut largest = [lane
+        .gradient
+        .iter()
+        .zip(&*lane.penalty)
+        .map(|(gradient, unit)| gradient.abs() / unit)
+        .fold(0.0, worse)];
+    batch.channel.max(&mut largest).await?;
+    Ok(largest[0])
+}

@@ -1,0 +1,137 @@
+//! The one problem that every fit is: minimize x'Ax/2 - b'x + sum of q_j |x_j|.
+
+use crate::layout::RowSet;
+use crate::setup::Study;
+
+/// The lowest eigenvalue that a convex matrix is allowed.
+pub const RIDGE_FLOOR: f64 = 0.05;
+
+/// The overlap, without noise, at which a fit of the response undoes half of a cross-party block's shrinkage.
+pub const TRUST: f64 = 50.0;
+
+/// How much of a cross-party block of the available-case covariance a matrix keeps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coupling {
+    /// As in the centred Gram matrix of all labelled rows, with absent blocks at zero.
+    Pooled,
+    /// A constant share.
+    Constant(f64),
+    /// The overlap over the geometric mean of the two sizes, times a share. Up to 1, that gives a Gram matrix.
+    Overlap(f64),
+    /// Rises from that towards the whole share as the overlap grows, and is halfway at `trust` rows.
+    Trusted { share: f64, trust: f64 },
+}
+
+/// A weighted sum of available-case covariances, plus a ridge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Matrix {
+    /// The weight on within-party blocks.
+    pub within: f64,
+    pub across: Coupling,
+    pub ridge: f64,
+    /// Whether the within-party blocks are rid of the noise's variance.
+    pub denoised: bool,
+}
+
+impl Matrix {
+    pub const POOLED: Self = Self { within: 1.0, across: Coupling::Pooled, ridge: 0.0, denoised: false };
+
+    pub fn discom(alpha1: f64, alpha2: f64) -> Self {
+        Self { within: alpha1, across: Coupling::Constant(alpha2), ridge: 1.0 - alpha1, denoised: true }
+    }
+
+    /// A Gram matrix plus a ridge, which needs no check of its eigenvalues.
+    pub fn convex(ridge: f64) -> Self {
+        Self { within: 1.0 - ridge, across: Coupling::Overlap(1.0 - ridge), ridge, denoised: false }
+    }
+
+    /// The nearly unbiased matrix, which is usually indefinite. With no ridge and no `trust` it is unbiased.
+    pub fn wanted(ridge: f64, trust: f64) -> Self {
+        Self {
+            within: 1.0 - ridge,
+            across: Coupling::Trusted { share: 1.0 - ridge, trust },
+            ridge,
+            denoised: true,
+        }
+    }
+
+    /// The factor on a party's predictor in this party's residual.
+    pub fn weight(&self, study: &Study, rows: RowSet, party: usize) -> f64 {
+        let layout = &study.layout;
+        let overlap = layout.overlap(party).count(rows);
+        let gram = overlap / libm::sqrt(layout.own().count(rows) * layout.held(party).count(rows));
+        let kept = match self.across {
+            Coupling::Pooled => return reciprocal(layout.totals_of(rows).count),
+            _ if party == layout.party => self.within,
+            _ if overlap == 0.0 => 0.0,
+            Coupling::Constant(share) => share,
+            Coupling::Overlap(share) => share * gram,
+            Coupling::Trusted { share, trust } => {
+                let shared = layout.overlap(party).count(rows.unweighted());
+                share
+                    * (gram
+                        + (1.0 - gram) * shared / (shared + trust * study.inflation() * study.inflation()))
+            }
+        };
+        kept * reciprocal(overlap)
+    }
+
+    /// The part of a diagonal entry that does not come from the rows.
+    pub fn diagonal(&self, study: &Study, feature: usize) -> f64 {
+        if self.denoised { self.ridge - self.within * study.block.within_noise(feature) } else { self.ridge }
+    }
+
+    /// Where the rows start that the within-party block is made of.
+    pub fn own_rows(&self, study: &Study) -> usize {
+        if self.denoised { study.block.within } else { 0 }
+    }
+}
+
+/// One over a count, and zero for an empty set, whose mean counts as zero.
+pub fn reciprocal(count: f64) -> f64 {
+    if count > 0.0 { 1.0 / count } else { 0.0 }
+}
+
+/// The right-hand side b.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RightSide {
+    /// The covariances with the response.
+    Response,
+    /// The unit vector of a feature, which goes unpenalized. It is `None` at the parties that lack the feature.
+    Unit(Option<usize>),
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Problem {
+    pub rows: RowSet,
+    /// The matrix that sweeps run on.
+    pub convex: Matrix,
+    /// The matrix whose gradient refinement steps bring in. Where the two are the same, there are none.
+    pub wanted: Matrix,
+    pub right: RightSide,
+}
+
+impl Problem {
+    pub fn plain(rows: RowSet, matrix: Matrix, right: RightSide) -> Self {
+        Self { rows, convex: matrix, wanted: matrix, right }
+    }
+
+    pub fn is_refined(&self) -> bool {
+        self.convex != self.wanted
+    }
+
+    pub fn has_intercept(&self) -> bool {
+        self.convex.across == Coupling::Pooled
+    }
+}
+
+/// The penalties q.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Penalty {
+    /// The same for every feature.
+    Fixed(f64),
+    /// A multiple of the largest score that noise alone would give. A coefficient sheds its penalty as it
+    /// grows, the faster the higher `shedding` is.
+    Scaled { level: f64, shedding: f64 },
+}

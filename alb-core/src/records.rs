@@ -1,0 +1,78 @@
+//! What a party brings to a fit.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// The digest that stands for an individual's ID: the first 16 bytes of its SHA-256.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(pub [u8; 16]);
+
+impl Id {
+    /// Digests an ID, which must be spelt alike at every party.
+    pub fn new(id: &[u8]) -> Self {
+        let mut digest = [0; 16];
+        digest.copy_from_slice(&Sha256::digest(id)[..16]);
+        Self(digest)
+    }
+
+    pub(crate) fn halves(self) -> [u64; 2] {
+        let whole = u128::from_be_bytes(self.0);
+        [(whole >> 64) as u64, whole as u64]
+    }
+}
+
+/// A party's secret, from which all of its noise follows. Make it once from true randomness, and keep it:
+/// noise under a second key can be averaged with the first.
+#[derive(Clone)]
+pub struct NoiseKey(pub [u8; 32]);
+
+/// What a party does to its records before any number computed from them leaves it.
+#[derive(Clone, Copy)]
+pub enum Privacy<'a> {
+    /// Nothing. Peers can reconstruct columns from the predictors.
+    Exact,
+    /// Adds one-time Gaussian noise.
+    Noise {
+        /// The noise's standard deviation over the column's. Zero is the same as `Exact`.
+        level: f64,
+        /// The party's secret.
+        key: &'a NoiseKey,
+        /// Each feature's [`gap`](crate::gap), measured before its empty cells were filled. `None` measures
+        /// it on the values as they are.
+        gaps: Option<&'a [f64]>,
+    },
+}
+
+impl Privacy<'_> {
+    /// The noise level, zero for `Exact`.
+    pub fn level(&self) -> f64 {
+        match *self {
+            Self::Exact => 0.0,
+            Self::Noise { level, .. } => level,
+        }
+    }
+}
+
+/// The features of this party that get a confidence interval.
+#[derive(Clone, Copy, Debug)]
+pub enum Targets<'a> {
+    /// All of them.
+    All,
+    /// Those with these indices, which may be none.
+    Only(&'a [usize]),
+}
+
+/// One party's data, in any row order.
+pub struct Records<'a> {
+    /// One ID for each row.
+    pub ids: &'a [Id],
+    /// One response for each row, NaN where this party has none.
+    pub response: &'a [f64],
+    /// The features, all finite, one whole column after another. The slice must be
+    /// [`Shape::values_len`](crate::Shape::values_len) long, since the fit overwrites it with a new layout.
+    pub values: &'a mut [f64],
+    /// Whether the records are perturbed.
+    pub privacy: Privacy<'a>,
+    /// The features that get an interval.
+    pub targets: Targets<'a>,
+}

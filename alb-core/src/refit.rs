@@ -1,0 +1,72 @@
+//! Fits the chosen paths on all rows, and turns their blend into coefficients in the original units.
+
+use crate::batch::Batch;
+use crate::choice::Choice;
+use crate::lane::Precision;
+use crate::path;
+use crate::setup::Study;
+use crate::{Component, Error, Event, Feature, Fit, Link, Stage};
+
+pub async fn refit<L: Link>(
+    batch: &mut Batch<'_, L>,
+    choice: &Choice,
+    features: &mut [Feature],
+) -> Result<Fit, Error> {
+    let study @ Study { layout, observer, .. } = batch.study;
+    path::begin(batch, choice.len(), &|lane| choice[lane].path).await?;
+    let total = choice.iter().map(|chosen| chosen.path.series.count).max().unwrap_or(0);
+    batch.watched = true;
+    for index in 0..total {
+        observer(Event::Progress { stage: Stage::Fitting, done: index, total });
+        for (lane, chosen) in
+            batch.lanes.iter_mut().zip(choice).filter(|(_, chosen)| index < chosen.path.series.count)
+        {
+            let precision =
+                if index + 1 == chosen.path.series.count { Precision::Tight } else { Precision::Loose };
+            lane.penalize(study, chosen.path.penalty(index), precision);
+        }
+        batch.step().await?;
+        if let Some(chosen) = choice.first().filter(|chosen| index < chosen.path.series.count) {
+            observer(Event::Path {
+                lambda: chosen.path.lambda(study, index),
+                coefficients: batch.lanes[0].x,
+            });
+        }
+    }
+    batch.watched = false;
+    batch.converged()?;
+
+    let (mut baseline, mut fallback_baseline) = (layout.response_mean, layout.response_mean);
+    for (lane, chosen) in batch.lanes.iter().zip(choice) {
+        let intercept = layout.response_scale * lane.intercept(study);
+        baseline += chosen.weight * intercept;
+        fallback_baseline += chosen.fallback_weight * intercept;
+        for (feature, x) in features.iter_mut().zip(&*lane.x).filter(|(feature, _)| feature.scale > 0.0) {
+            let coefficient = x * layout.response_scale / feature.scale;
+            feature.coefficient += chosen.weight * coefficient;
+            feature.fallback += chosen.fallback_weight * coefficient;
+        }
+    }
+    let active = features.iter().filter(|feature| feature.coefficient != 0.0).count() as f64;
+    let mut sums = [active, features.iter().map(|feature| feature.coefficient * feature.mean).sum()];
+    batch.channel.sum(&mut sums).await?;
+
+    let components =
+        choice.iter().enumerate().filter(|(place, chosen)| *place == 0 || chosen.weight > 0.0).map(
+            |(_, chosen)| Component {
+                candidate: chosen.path.candidate,
+                lambda: chosen.path.lambda(study, chosen.path.series.count - 1),
+                weight: chosen.weight,
+                score: chosen.score,
+            },
+        );
+    let (intercept, active) = (baseline - sums[1], sums[0] as u64);
+    Ok(Fit {
+        intercept,
+        baseline,
+        fallback_baseline,
+        components: components.collect(),
+        active,
+        missingness: None,
+    })
+}

@@ -1,0 +1,166 @@
+//! Walks a path on all folds at once, and keeps its best penalty.
+
+use crate::batch::Batch;
+use crate::lane::Precision;
+use crate::layout::{COMPLETE, RowSet};
+use crate::path::{self, Path};
+use crate::setup::Study;
+use crate::tasks::{self, Batches};
+use crate::validation::{Validation, validate};
+use crate::{Candidate, Error, Event, Link, Stage};
+use core::cell::Cell;
+
+/// A penalty must lower the error by this share of the response's variance to count as progress.
+const NEGLIGIBLE: f64 = 1e-6;
+
+/// The weight of complete rows is estimated as if there were this many more with the others' error.
+const PRIOR_ROWS: f64 = 5.0;
+const MOST_WEIGHT: f64 = 20.0;
+
+/// The best penalty of a path.
+#[derive(Clone, Copy)]
+pub struct Best {
+    pub index: usize,
+    pub validation: Validation,
+}
+
+impl Best {
+    /// The numbers that it takes in a table that teams merge. All zeros stand for none.
+    pub const fn len(folds: usize) -> usize {
+        1 + Validation::len(folds)
+    }
+
+    pub fn store(mut self, folds: usize, slots: &[Cell<f64>]) {
+        slots[0].set((self.index + 1) as f64);
+        slots[1..].iter().zip(self.validation.numbers(folds)).for_each(|(slot, number)| slot.set(*number));
+    }
+
+    pub fn load(folds: usize, slots: &[f64]) -> Option<Self> {
+        let mut validation = Validation::default();
+        validation.numbers(folds).zip(&slots[1..]).for_each(|(number, slot)| *number = *slot);
+        (slots[0] as u16).checked_sub(1).map(|index| Self { index: index.into(), validation })
+    }
+}
+
+/// The labelled rows, with the complete ones weighted up as far as the mean-filled fit predicts them better.
+/// What absent blocks would have explained is noise in the other rows.
+pub fn weighted_rows(study: &Study, mean_fill: &Validation) -> RowSet {
+    let [complete, labelled] =
+        [RowSet::COMPLETE, RowSet::LABELLED].map(|rows| study.layout.totals_of(rows).count);
+    let mut rows = RowSet::LABELLED;
+    if complete > 0.0 && labelled > complete && mean_fill.partial_squares > 0.0 {
+        let other = mean_fill.partial_squares / (labelled - complete);
+        let own = (mean_fill.complete_total() + PRIOR_ROWS * other) / (complete + PRIOR_ROWS);
+        rows.weights[COMPLETE] = if other > own { MOST_WEIGHT.min(other / own.max(0.0)) } else { 1.0 };
+    }
+    rows
+}
+
+/// What a candidate's penalty is chosen by, for a response with unit variance.
+fn criterion(study: &Study, candidate: Candidate, validation: &Validation) -> f64 {
+    let count = |rows| study.layout.totals_of(rows).count;
+    match candidate {
+        Candidate::MeanFill => {
+            (validation.complete_total() + validation.partial_squares) / count(RowSet::LABELLED)
+        }
+        Candidate::CompleteCase => validation.complete_total() / count(RowSet::COMPLETE),
+        Candidate::Discom { .. } => validation.loss(),
+        Candidate::Refined(_) => validation.cautious_loss(),
+    }
+}
+
+/// Walks until `patience` penalties in a row have brought no progress, or the fits have too many features or
+/// fail to converge. `watched` tells the observer the curve.
+async fn search<L: Link>(
+    batch: &mut Batch<'_, L>,
+    path: &Path,
+    patience: usize,
+    watched: bool,
+) -> Result<Option<Best>, Error> {
+    let study @ Study { layout, options, .. } = batch.study;
+    path::begin(batch, layout.folds, &|fold| Path { rows: path.rows.without(Some(fold)), ..*path }).await?;
+    let precision = if options.grid.is_some() { Precision::Tight } else { Precision::Loose };
+    let most_active = match path.candidate {
+        Candidate::Refined(_) if path.series.fixed.is_none() => {
+            (layout.totals_of(RowSet::LABELLED).count / 2.0).max(10.0)
+        }
+        _ => f64::INFINITY,
+    };
+    let (mut best, mut least, mut stale) = (None, f64::INFINITY, 0);
+    for index in 0..path.series.count {
+        batch.lanes[..layout.folds]
+            .iter_mut()
+            .for_each(|lane| lane.penalize(study, path.penalty(index), precision));
+        batch.step().await?;
+        if batch.converged().is_err() {
+            break;
+        }
+        if path.series.fixed.is_some() && index + 1 < path.series.count {
+            continue;
+        }
+        let mut validation = validate(batch, path.rows.labelled()).await?;
+        let (score, value) = (validation.score(study), criterion(study, path.candidate, &validation));
+        if score.active > most_active {
+            break;
+        }
+        if watched {
+            (study.observer)(Event::Validated {
+                candidate: path.candidate,
+                lambda: path.lambda(study, index),
+                score,
+            });
+        }
+        stale = if value < least - NEGLIGIBLE || score.active == 0.0 { 0 } else { stale + 1 };
+        if value < least {
+            // To compete with refined fits, the mean-filled one needs a loss with their weights.
+            let rows = weighted_rows(study, &validation);
+            if path.candidate == Candidate::MeanFill
+                && options.estimator == crate::Estimator::Auto
+                && rows != path.rows
+            {
+                validation = validate(batch, rows).await?;
+            }
+            (best, least) = (Some(Best { index, validation }), value);
+        }
+        if stale == patience {
+            break;
+        }
+    }
+    Ok(best)
+}
+
+/// Searches several paths side by side, and leaves each one's [`Best`] in the zeroed `table` of every team.
+pub async fn search_all<L: Link, const CHANNELS: usize>(
+    batches: &mut Batches<'_, L, CHANNELS>,
+    paths: &[Path],
+    patience: usize,
+    table: &mut [f64],
+) -> Result<(), Error> {
+    let study = batches[0].study;
+    let (folds, slots) = (study.layout.folds, Cell::from_mut(&mut *table).as_slice_of_cells());
+    tasks::share(batches, Stage::Tuning, paths.len(), async |batch: &mut Batch<L>, index| {
+        if let Some(best) = search(batch, &paths[index], patience, true).await? {
+            best.store(folds, &slots[index * Best::len(folds)..]);
+        }
+        Ok(())
+    })
+    .await?;
+    batches[0].channel.merge_teams(table).await
+}
+
+/// Like [`search`], for a path that the fit cannot do without.
+pub async fn search_needed<L: Link>(
+    batch: &mut Batch<'_, L>,
+    path: &Path,
+    patience: usize,
+) -> Result<Best, Error> {
+    let best = search(batch, path, patience, batch.channel.seat.team == 0).await?;
+    // A user who asks for a whole grid must not get the best of a part of it.
+    if best.is_none() || batch.study.options.grid.is_some() {
+        batch.converged()?;
+    }
+    best.ok_or(NOTHING_CONVERGED)
+}
+
+pub const NOTHING_CONVERGED: Error =
+    Error::NotConverged { sweeps: crate::batch::MOST_LOOSE_SWEEPS, violation: f64::NAN };

@@ -1,0 +1,49 @@
+//! Shares independent tasks among teams, and among the batches that a party has in flight.
+
+use crate::batch::Batch;
+use crate::{Error, Event, Link, Stage};
+use core::cell::Cell;
+use core::future::poll_fn;
+use core::pin::pin;
+use core::task::Poll;
+use embassy_futures::join::join_array;
+
+/// A party's batches, one for each channel that the parties have agreed on.
+pub type Batches<'a, L, const CHANNELS: usize> = heapless::Vec<Batch<'a, L>, CHANNELS>;
+
+/// Runs this team's share of `count` tasks. While one batch waits for a peer the others go on, so that parties
+/// are busy at the same time. A task runs on the same channel at all parties.
+pub async fn share<'a, L: Link, const CHANNELS: usize>(
+    batches: &mut Batches<'a, L, CHANNELS>,
+    stage: Stage,
+    count: usize,
+    task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (channels, task, failure) = (batches.len(), &task, &Cell::new(None));
+    let (seat, observer) = (batches[0].channel.seat, batches[0].study.observer);
+    let own = &(seat.team..count).step_by(seat.teams);
+    let done = &Cell::new(0);
+    let report =
+        move || observer(Event::Progress { stage, done: done.replace(done.get() + 1), total: own.len() });
+    report();
+    let mut batches = batches.iter_mut();
+    let workers: [_; CHANNELS] = core::array::from_fn(|channel| {
+        let batch = batches.next();
+        async move {
+            let Some(batch) = batch else { return };
+            for index in own.clone().skip(channel).step_by(channels) {
+                if let Err(error) = task(batch, index).await {
+                    return failure.set(failure.get().or(Some(error)));
+                }
+                report();
+            }
+        }
+    });
+    let mut all = pin!(join_array(workers));
+    // After a failure the other channels may wait for ever, so it ends them all.
+    poll_fn(|context| match (all.as_mut().poll(context), failure.get()) {
+        (_, Some(error)) => Poll::Ready(Err(error)),
+        (polled, None) => polled.map(|_| Ok(())),
+    })
+    .await
+}

@@ -1,0 +1,277 @@
+//! The options of `fit`, `check` and `predict`.
+
+use crate::{
+    Error, Infer, Keys, Noise, Settings,
+    input::{DecimalMark, ReadOptions},
+};
+use alb_core::{Estimator, Grid, Options};
+use clap::{
+    Args,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
+};
+use std::path::PathBuf;
+
+const FIT_EXAMPLES: &str = "\
+Examples:
+  alb fit csf.csv mri.csv pet.csv --response score --out results
+  alb fit data/*.csv --response score --infer all --out results
+  alb fit data/*.csv --response score --exclude visit_date --categorical site --out results
+  alb fit data/*.csv --response score --noise 0.25 --noise csf=0.5 --out results
+  mpirun -n 3 alb-mpi fit csf.csv mri.csv pet.csv --response score --out results";
+
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  alb check csf.csv mri.csv pet.csv --response score";
+
+const PREDICT_EXAMPLES: &str = "\
+Examples:
+  alb predict results new/csf.csv new/mri.csv --out predictions.csv";
+
+const ESTIMATORS: [(&str, Estimator, &str); 5] = [
+    ("auto", Estimator::Auto, "Chooses among the others by validation"),
+    ("refined", Estimator::Refined, "Uses every overlap, with little of the bias of shrinking"),
+    ("discom", Estimator::Discom, "The lasso on the shrunk available-case covariance"),
+    ("mean-fill", Estimator::MeanFill, "The ordinary lasso, with absent blocks at their means"),
+    (
+        "complete-case",
+        Estimator::CompleteCase,
+        "The ordinary lasso on the individuals that every party holds",
+    ),
+];
+
+/// An estimator's name on the command line.
+pub(super) fn estimator_name(estimator: Estimator) -> &'static str {
+    ESTIMATORS.iter().find(|entry| entry.1 == estimator).map_or("", |entry| entry.0)
+}
+
+fn estimator_parser() -> impl TypedValueParser<Value = Estimator> {
+    PossibleValuesParser::new(ESTIMATORS.map(|(name, _, help)| PossibleValue::new(name).help(help)))
+        .map(|name| ESTIMATORS.iter().find(|entry| entry.0 == name).map_or(Estimator::Auto, |entry| entry.1))
+}
+
+#[derive(Args, Debug)]
+#[command(after_help = FIT_EXAMPLES)]
+pub(super) struct FitArgs {
+    /// The folder for the results and the model
+    #[arg(long, value_name = "DIR", display_order = 1)]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub study: StudyArgs,
+}
+
+#[derive(Args, Debug)]
+#[command(after_help = CHECK_EXAMPLES)]
+pub(super) struct CheckArgs {
+    /// Accepted so that `check` can stand in for `fit` on any command line. Nothing is written
+    #[arg(long, value_name = "DIR", hide = true)]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub study: StudyArgs,
+}
+
+/// What `fit` and `check` have in common.
+#[derive(Args, Debug)]
+#[command(allow_negative_numbers = true)]
+pub(super) struct StudyArgs {
+    /// One CSV file for each party, which is named after the file's stem
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The column to predict, in any number of the files
+    #[arg(long, value_name = "COLUMN", display_order = 0)]
+    pub response: String,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+    /// Leaves columns out; PARTY:COLUMN does so at one party only
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', help_heading = "Reading")]
+    pub exclude: Vec<String>,
+    /// Takes number-coded columns as categories
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', help_heading = "Reading")]
+    pub categorical: Vec<String>,
+    #[command(flatten)]
+    method: MethodArgs,
+    /// Adds confidence intervals and tests; PARTY:FEATURE where a name is ambiguous
+    #[arg(long, value_name = "all|FEATURE,...", value_delimiter = ',', help_heading = "Intervals")]
+    pub infer: Vec<String>,
+    /// The intervals' coverage
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        default_value_t = 0.95,
+        requires = "infer",
+        help_heading = "Intervals"
+    )]
+    pub confidence: f64,
+    /// Perturbs records once, by SIGMA standard deviations; PARTY=SIGMA gives one party its own level
+    #[arg(long, value_name = "[PARTY=]SIGMA", value_parser = noise_level, help_heading = "Noise")]
+    noise: Vec<(Option<String>, f64)>,
+    #[command(flatten)]
+    keys: KeyArgs,
+    /// Uses exact values within each party. More accurate under heavy noise, but a peer that departs from the
+    /// protocol can then read off an individual's row
+    #[arg(long, help_heading = "Noise")]
+    exact_within: bool,
+}
+
+#[derive(Args, Debug)]
+pub(super) struct ReadingArgs {
+    /// The ID column [default: each file's first column]
+    #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
+    id: Option<String>,
+    /// Matches IDs whatever their letter case, leading zeros and trailing .0
+    #[arg(long, help_heading = "Reading")]
+    loose_ids: bool,
+    /// The decimal mark, for files that leave it in doubt
+    #[arg(long, value_name = "MARK", help_heading = "Reading")]
+    decimal: Option<DecimalMark>,
+}
+
+#[derive(Args, Debug)]
+pub(super) struct KeyArgs {
+    /// The folder of the parties' secret keys [default: alb/noise-keys in your state folder]
+    #[arg(long, value_name = "DIR", help_heading = "Noise")]
+    noise_keys: Option<PathBuf>,
+}
+
+#[derive(Args, Debug)]
+struct MethodArgs {
+    /// How the coefficients are estimated
+    #[arg(long, value_name = "NAME", default_value = "auto", value_parser = estimator_parser(), help_heading = "Method")]
+    estimator: Estimator,
+    /// Fixes the penalty on standardized features; for refined, its level
+    #[arg(long, value_name = "L", help_heading = "Method")]
+    lambda: Option<f64>,
+    /// Fixes discom's weight on within-party covariances
+    #[arg(long, value_name = "A", help_heading = "Method")]
+    alpha1: Option<f64>,
+    /// Fixes discom's weight on cross-party covariances
+    #[arg(long, value_name = "B", help_heading = "Method")]
+    alpha2: Option<f64>,
+    /// Makes mean-fill or complete-case try all of N penalties [default with --penalty-ratio: 100]
+    #[arg(long, value_name = "N", help_heading = "Method")]
+    penalties: Option<usize>,
+    /// The last of those penalties over the first [default with --penalties: 0.01]
+    #[arg(long, value_name = "R", help_heading = "Method")]
+    penalty_ratio: Option<f64>,
+    /// The number of validation folds
+    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT.folds, help_heading = "Method")]
+    folds: usize,
+    /// How far from optimal a fit may be, in standard deviations of the response
+    #[arg(long, value_name = "T", default_value_t = Options::DEFAULT.tolerance, help_heading = "Method")]
+    tol: f64,
+    /// Decides the folds; it has no bearing on noise
+    #[arg(long, value_name = "S", default_value_t = Options::DEFAULT.seed, help_heading = "Method")]
+    seed: u64,
+}
+
+#[derive(Args, Debug)]
+#[command(after_help = PREDICT_EXAMPLES)]
+pub(super) struct PredictArgs {
+    /// The folder that `fit` wrote
+    #[arg(value_name = "DIR")]
+    pub model: PathBuf,
+    /// One CSV file for each party that has data, with the same stem as in the fit
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The CSV file for the predictions
+    #[arg(long, value_name = "FILE")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+    #[command(flatten)]
+    pub keys: KeyArgs,
+}
+
+fn noise_level(text: &str) -> Result<(Option<String>, f64), String> {
+    let (party, level) =
+        text.rsplit_once('=').map_or((None, text), |(party, level)| (Some(party.into()), level));
+    Ok((party, level.parse().map_err(|_| "expected a number, such as 0.5 or mri=0.5")?))
+}
+
+impl ReadingArgs {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            id: self.id.clone(),
+            loose_ids: self.loose_ids,
+            decimal: self.decimal,
+            ..ReadOptions::default()
+        }
+    }
+}
+
+impl KeyArgs {
+    pub fn keys(&self) -> Keys {
+        self.noise_keys.clone().map_or(Keys::StateFolder, Keys::Folder)
+    }
+}
+
+impl StudyArgs {
+    pub fn read_options(&self) -> ReadOptions {
+        let (exclude, categorical) = (self.exclude.clone(), self.categorical.clone());
+        ReadOptions { response: self.response.clone(), exclude, categorical, ..self.reading.options() }
+    }
+
+    /// The options that all processes of a job must share, as text.
+    pub fn terms(&self) -> Vec<(&'static str, String)> {
+        let MethodArgs { estimator, lambda, alpha1, alpha2, penalties, penalty_ratio, folds, tol, seed } =
+            self.method;
+        let given = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
+        vec![
+            ("--response", self.response.clone()),
+            ("--loose-ids", self.reading.loose_ids.to_string()),
+            ("--exclude", self.exclude.join(",")),
+            ("--categorical", self.categorical.join(",")),
+            ("--estimator", estimator_name(estimator).into()),
+            ("--lambda", given(lambda)),
+            ("--alpha1", given(alpha1)),
+            ("--alpha2", given(alpha2)),
+            ("--penalties", given(penalties.map(|count| count as f64))),
+            ("--penalty-ratio", given(penalty_ratio)),
+            ("--folds", folds.to_string()),
+            ("--tol", tol.to_string()),
+            ("--seed", seed.to_string()),
+            ("--infer", self.infer.join(",")),
+            ("--confidence", self.confidence.to_string()),
+            ("--exact-within", self.exact_within.to_string()),
+        ]
+    }
+
+    fn options(&self) -> Options {
+        let MethodArgs { estimator, lambda, alpha1, alpha2, penalties, penalty_ratio, folds, tol, seed } =
+            self.method;
+        let grid = (penalties.is_some() || penalty_ratio.is_some())
+            .then(|| Grid { count: penalties.unwrap_or(100), ratio: penalty_ratio.unwrap_or(0.01) });
+        let exact_within = self.exact_within;
+        Options {
+            estimator,
+            lambda,
+            alpha1,
+            alpha2,
+            grid,
+            folds,
+            tolerance: tol,
+            seed,
+            exact_within,
+            ..Options::DEFAULT
+        }
+    }
+
+    pub fn settings(&self, threads: Option<usize>) -> Result<Settings, Error> {
+        let mut noise = Noise { keys: self.keys.keys(), ..Noise::default() };
+        for (index, (party, level)) in self.noise.iter().enumerate() {
+            if self.noise[..index].iter().any(|(other, _)| other == party) {
+                let whom = party.as_ref().map_or("all parties".into(), |party| format!("party '{party}'"));
+                return Err(Error::Usage(format!("--noise is given twice for {whom}")));
+            }
+            match party {
+                Some(party) => drop(noise.by_party.insert(party.clone(), *level)),
+                None => noise.level = *level,
+            }
+        }
+        let infer = match &self.infer[..] {
+            [] => Infer::None,
+            [only] if only == "all" => Infer::All,
+            names => Infer::Features(names.into()),
+        };
+        Ok(Settings { options: self.options(), infer, confidence: self.confidence, noise, threads })
+    }
+}

@@ -1,0 +1,131 @@
+//! `fit`, `check` and `predict`, from files to files.
+
+use super::{
+    Cli,
+    args::{FitArgs, PredictArgs, StudyArgs},
+    progress::Meter,
+    screen,
+};
+use crate::{
+    Error, Results, Settings,
+    input::{self, ReadOptions, Table},
+    job::{Job, Roster, wanted},
+    model::{self, Part},
+    output::{self, Run},
+    runner::{Runner, parallel_map},
+};
+use std::path::{Path, PathBuf};
+
+pub(super) fn party_names(files: &[PathBuf]) -> Vec<String> {
+    files.iter().map(|file| input::party_name(file)).collect()
+}
+
+pub(super) fn fit(cli: &Cli, FitArgs { out, study }: &FitArgs, runner: &impl Runner) -> Result<(), Error> {
+    let (roster, settings) = prepare(cli, study, runner)?;
+    if roster.team() == 0 {
+        output::check_folder(out, runner.process() == 0, &party_names(roster.own(&study.files)))?;
+        check_keys_apart(&settings, out)?;
+    }
+    let meter = Meter::new(cli.quiet);
+    let options = study.read_options();
+    let tables = read(cli, study, &options, &roster, runner)?;
+    let progress = &|stage, done, total| meter.show(stage, done, total);
+    let (results, mut parts) = Job { runner, roster: &roster, settings: &settings, progress }.fit(tables)?;
+    drop(meter);
+
+    results.iter().for_each(warn);
+    for part in &mut parts {
+        (part.id_column, part.loose_ids) = (options.id.clone(), options.loose_ids);
+    }
+    let run = results.as_ref().map(|results| Run { results, response: &study.response, command: &cli.words });
+    output::save(runner, out, run, &parts)?;
+    let Some(run) = run else { return Ok(()) };
+    if !cli.quiet {
+        screen::notes(
+            run.results.parties.iter().map(|party| (&party.name, &party.notes)),
+            Some("summary.json"),
+        );
+    }
+    cli.show(&screen::fit(&run, out))
+}
+
+pub(super) fn check(cli: &Cli, study: &StudyArgs, runner: &impl Runner) -> Result<(), Error> {
+    let (roster, settings) = prepare(cli, study, runner)?;
+    let tables = read(cli, study, &study.read_options(), &roster, runner)?;
+    let results =
+        Job { runner, roster: &roster, settings: &settings, progress: &|_, _, _| () }.survey(tables)?;
+    results.iter().for_each(warn);
+    results.map_or(Ok(()), |results| cli.show(&screen::check(&results)))
+}
+
+pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Result<(), Error> {
+    let roster = Roster::new(runner, &party_names(&args.files))?;
+    if runner.process() == 0 {
+        output::check_file(&args.out, "id,prediction")?;
+    }
+    // Further teams would have nothing to share.
+    let files = if roster.team() == 0 { roster.own(&args.files) } else { &[] };
+    let parts = party_names(files).into_iter().map(|party| Part::load(&args.model, &party));
+    let parts = parts.collect::<Result<Vec<_>, _>>()?;
+    let own = parallel_map(parts.iter().zip(files).collect(), cli.threads, |(part, file)| {
+        let mut options = args.reading.options();
+        options.id = options.id.or_else(|| part.id_column.clone());
+        options.loose_ids |= part.loose_ids;
+        input::read_for_prediction(file, &part.encoding, &options).map(|data| (part, data))
+    });
+    let own = own.into_iter().collect::<Result<_, _>>()?;
+    let Some(predictions) = model::predict(runner, &roster, own, &args.keys.keys())? else { return Ok(()) };
+    output::save_file(&args.out, |out| output::write_predictions(&predictions, out))?;
+    if !cli.quiet {
+        screen::notes(predictions.parties.iter().zip(&predictions.notes), None);
+    }
+    cli.show(&screen::predictions(&predictions, &args.out))
+}
+
+fn prepare(cli: &Cli, study: &StudyArgs, runner: &impl Runner) -> Result<(Roster, Settings), Error> {
+    let roster = Roster::new(runner, &party_names(&study.files))?;
+    let settings = study.settings(cli.threads)?;
+    settings.check(roster.names())?;
+    Ok((roster, settings))
+}
+
+fn read(
+    cli: &Cli,
+    study: &StudyArgs,
+    options: &ReadOptions,
+    roster: &Roster,
+    runner: &impl Runner,
+) -> Result<Vec<Table>, Error> {
+    let tables = parallel_map(roster.own(&study.files).iter().collect(), cli.threads, |file| {
+        input::read(file, options)
+    });
+    let tables = tables.into_iter().collect::<Result<Vec<_>, _>>()?;
+    wanted::columns(runner, &tables, options)?;
+    Ok(tables)
+}
+
+/// Results get forwarded, and keys must not go with them.
+fn check_keys_apart(settings: &Settings, out: &Path) -> Result<(), Error> {
+    let crate::Keys::Folder(keys) = &settings.noise.keys else { return Ok(()) };
+    let resolved = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        let (known, real) =
+            path.ancestors().find_map(|folder| Some((folder, folder.canonicalize().ok()?)))?;
+        Some(real.join(path.strip_prefix(known).ok()?))
+    };
+    match resolved(keys).zip(resolved(out)) {
+        Some((keys, out)) if keys.starts_with(&out) => Err(Error::Usage(
+            "--noise-keys is inside --out, but keys are secret: keep them apart from the results".into(),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn warn<F>(results: &Results<F>) {
+    for party in &results.parties {
+        party
+            .warnings
+            .iter()
+            .for_each(|warning| screen::say(&format!("warning: party '{}': {warning}", party.name)));
+    }
+}

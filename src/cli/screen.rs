@@ -1,0 +1,278 @@
+//! What the commands print: results on standard output, and messages on standard error.
+
+use super::args::estimator_name;
+use crate::{
+    Coefficient, Error, PartyResults, Predictions, Results,
+    names::some_of,
+    output::{Run, document_names},
+};
+use alb_core::{Candidate, Component, Estimator, Missingness};
+use comfy_table::{CellAlignment, Table, presets};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    path::Path,
+};
+
+/// With these, a closing summary fits a screen of 24 lines.
+const FINDINGS: usize = 10;
+const NOTES: usize = 4;
+const NAME_WIDTH: usize = 24;
+
+/// Text without the control characters by which a user's names could steer a terminal.
+pub(super) fn harmless(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}")
+}
+
+/// Prints a message in one write, so that no other rank's can get into the middle of it.
+pub(super) fn say(message: &str) {
+    // If standard error is gone, there is nowhere left to say so.
+    let _ = io::stderr().write_all((harmless(message) + "\n").as_bytes());
+}
+
+pub(super) fn print(text: &[u8]) -> Result<(), Error> {
+    match io::stdout().write_all(text).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::io("write to", "standard output".as_ref())(error))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Says the parties' notes: all of them, or the first few if the file `rest` has them too.
+pub(super) fn notes<'a>(parties: impl Iterator<Item = (&'a String, &'a Vec<String>)>, rest: Option<&str>) {
+    let notes: Vec<_> = parties
+        .flat_map(|(party, notes)| notes.iter().map(move |note| format!("note: party '{party}': {note}")))
+        .collect();
+    match rest.filter(|_| notes.len() > NOTES) {
+        None => notes.iter().for_each(|note| say(note)),
+        Some(file) => {
+            notes[..NOTES - 1].iter().for_each(|note| say(note));
+            say(&format!("note: {file} and `alb check` have {} more notes", notes.len() - (NOTES - 1)));
+        }
+    }
+}
+
+/// The closing summary of a fit.
+pub(super) fn fit(&Run { results, response, .. }: &Run, folder: &Path) -> String {
+    let parties = results.parties.iter().filter(|party| party.fitting).count();
+    let (active, features) = (results.fit.active, results.coefficients().count());
+    let parties = if parties == 1 { "1 party".into() } else { format!("{parties} parties") };
+    let mut lines = vec![
+        format!("Fitted '{response}' across {parties}: {active} of {features} coefficients are not zero."),
+        census(results),
+        estimator(results),
+        privacy(results),
+        String::new(),
+    ];
+    lines.extend(findings(results));
+    if results.has_inference() {
+        lines.extend(without_interval(results));
+        lines.push(missingness(results));
+    }
+    let documents: Vec<_> = document_names().collect();
+    lines.push(format!("Wrote {} and the model to {}", documents.join(", "), folder.display()));
+    lines.join("\n") + "\n"
+}
+
+/// What a fit would use.
+pub(super) fn check(results: &Results<()>) -> String {
+    let numbered = || (1..).zip(&results.parties);
+    let label = |number: usize, party: &PartyResults| format!("{number} {}", party.name);
+    let sizes = numbered().map(|(number, party)| {
+        let role = match (party.fitting, party.features.is_empty()) {
+            (true, _) => "yes",
+            (false, true) => "no features",
+            (false, false) => "left out",
+        };
+        let counts = [party.rows, party.features.len() as u64, party.labelled].map(|count| count.to_string());
+        [label(number, party)].into_iter().chain(counts).chain([role.into()]).collect()
+    });
+    let overlaps = numbered().map(|(number, party)| {
+        [label(number, party)].into_iter().chain(party.overlaps.iter().map(u32::to_string)).collect()
+    });
+    let overlap_header =
+        ["shared individuals".into()].into_iter().chain(numbered().map(|(number, _)| number.to_string()));
+    let mut blocks = vec![
+        table(["party", "rows", "features", "labelled", "in the fit"].map(String::from), 1, sizes),
+        table(overlap_header, 1, overlaps),
+        census(results),
+    ];
+    for party in results.parties.iter().filter(|party| !party.notes.is_empty()) {
+        blocks.push(format!("{}:\n  {}", party.name, party.notes.join("\n  ")));
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+pub(super) fn predictions(predictions: &Predictions, path: &Path) -> String {
+    let count = predictions.ids.len();
+    let mut text = format!("Wrote predictions for {count} individuals to {}\n", path.display());
+    if !predictions.missing.is_empty() {
+        text += &format!("No file was given for {}.\n", some_of(&predictions.missing));
+    }
+    match (0..count).filter(|&row| predictions.blocks(row).next().is_none()).count() {
+        0 => text,
+        bare => text + &format!("Without any block, and so predicted at the mean: {bare}.\n"),
+    }
+}
+
+fn census<F>(Results { individuals, labelled, complete, .. }: &Results<F>) -> String {
+    format!(
+        "Individuals: {individuals}, of whom {labelled} have a response and {complete} are complete cases."
+    )
+}
+
+fn estimator(results: &Results) -> String {
+    let describe = |component: &Component| {
+        let lambda = figure(component.lambda);
+        match component.candidate {
+            Candidate::Discom { alpha1, alpha2 } => {
+                format!("discom (lambda {lambda}, alpha1 {alpha1:.2}, alpha2 {alpha2:.2})")
+            }
+            Candidate::Refined(_) => format!("refined (level {lambda})"),
+            other => format!("{} (lambda {lambda})", estimator_name(other.estimator())),
+        }
+    };
+    let chosen = match &results.fit.components[..] {
+        [only] => describe(only),
+        several => {
+            let mut weights = BTreeMap::new();
+            for component in several {
+                *weights.entry(estimator_name(component.candidate.estimator())).or_insert(0.0) +=
+                    component.weight;
+            }
+            let shares: Vec<_> =
+                weights.iter().map(|(name, weight)| format!("{:.0}% {name}", 100.0 * weight)).collect();
+            format!("an average of {} fits: {}", several.len(), shares.join(", "))
+        }
+    };
+    format!(
+        "Estimator: {}{chosen}.",
+        if results.options.estimator == Estimator::Auto { "auto chose " } else { "" }
+    )
+}
+
+fn privacy(results: &Results) -> String {
+    let exact: Vec<_> =
+        results.parties.iter().filter(|party| party.noise == 0.0).map(|party| &party.name).collect();
+    if exact.len() == results.parties.len() {
+        return "Predictors left the parties exact.".into();
+    }
+    let levels = results.parties.iter().map(|party| party.noise).filter(|&level| level > 0.0);
+    let (low, high) = (levels.clone().fold(f64::MAX, f64::min), levels.fold(0.0, f64::max));
+    let mut text = format!("Predictors left the parties perturbed, with noise {low}");
+    if high > low {
+        text += &format!(" to {high}");
+    }
+    if results.options.exact_within {
+        text += " and exact moments within each";
+    }
+    if exact.is_empty() { text + "." } else { text + &format!(", but exact from {}.", some_of(&exact)) }
+}
+
+fn findings(results: &Results) -> Vec<String> {
+    let strongest = results.strongest();
+    let Some((_, first)) = strongest.first() else { return Vec::new() };
+    let row = |&(party, feature): &(&PartyResults, &Coefficient)| {
+        let numbers = match feature.interval() {
+            Some(found) => vec![
+                figure(found.estimate),
+                format!("[{}, {}]", figure(found.low), figure(found.high)),
+                probability(found.p_value),
+                probability(found.p_holm),
+                probability(found.q_value),
+            ],
+            None => vec![figure(feature.value), figure(feature.value * feature.scale)],
+        };
+        [vec![shortened(&party.name), shortened(&feature.feature)], numbers].concat()
+    };
+    let interval = format!("{}% interval", (results.confidence * 1e8).round() / 1e6);
+    let header = match first.interval() {
+        Some(_) => vec!["party", "feature", "estimate", &interval, "p", "Holm p", "q"],
+        None => vec!["party", "feature", "coefficient", "per SD"],
+    };
+    let mut lines = vec![
+        table(header.into_iter().map(String::from), 2, strongest.iter().take(FINDINGS).map(row)),
+        String::new(),
+    ];
+    if first.interval().is_some() {
+        let intervals = || strongest.iter().filter_map(|(_, feature)| feature.interval());
+        let holm = intervals().filter(|found| found.p_holm <= 0.05).count();
+        let discoveries = intervals().filter(|found| found.q_value <= 0.1).count();
+        lines.push(format!(
+            "Tested {}: {holm} with Holm p <= 0.05, and {discoveries} with q <= 0.1.",
+            strongest.len()
+        ));
+    }
+    lines
+}
+
+fn without_interval(results: &Results) -> Option<String> {
+    let mut refused =
+        results.coefficients().filter_map(|(_, feature)| Some((&feature.feature, feature.inference?.err()?)));
+    let (name, reason) = refused.next()?;
+    Some(match refused.count() {
+        0 => format!("No interval for '{name}': {reason}."),
+        more => format!("No interval for {} features: coefficients.csv gives the reasons.", more + 1),
+    })
+}
+
+fn missingness(results: &Results) -> String {
+    let Some(Missingness { p_value, block, predictor, .. }) = results.fit.missingness else {
+        return "Missingness: there are no groups to compare, so it was not tested.".into();
+    };
+    let (name, p) = (|party: usize| &results.parties[party].name, probability(p_value));
+    if p_value > 0.05 {
+        return format!("Missingness: no sign that blocks are missing other than at random (p {p}).");
+    }
+    let measure =
+        predictor.map_or("the response".into(), |party| format!("the predictor of '{}'", name(party)));
+    format!(
+        "Missingness: NOT completely at random (p {p}), so the intervals may be biased.\n  \
+         Those with and without the block '{}' differ in {measure}.",
+        name(block)
+    )
+}
+
+/// Columns of text, then columns of numbers.
+fn table(
+    header: impl IntoIterator<Item = String>,
+    text_columns: usize,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header.into_iter().collect::<Vec<_>>()).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if index >= text_columns {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+fn shortened(name: &str) -> String {
+    let name = name.replace('\n', " ");
+    if name.chars().count() <= NAME_WIDTH {
+        name
+    } else {
+        name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect()
+    }
+}
+
+/// Three significant digits.
+fn figure(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 0.001..100_000.0 => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+fn probability(value: f64) -> String {
+    match value {
+        0.001.. => format!("{value:.3}"),
+        1e-15.. => format!("{value:.0e}"),
+        _ => "<1e-15".into(),
+    }
+}

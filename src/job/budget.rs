@@ -1,0 +1,85 @@
+//! Chooses how much work is kept in hand, and by how many teams. Neither changes a bit of the results.
+
+use super::Local;
+use crate::{Error, Settings, runner::Share};
+use alb_core::{Limits, Options, Shape};
+use sysinfo::System;
+
+/// The fastest limits first, then those for when memory is short.
+const LIMITS: [Limits; 3] =
+    [Limits { channels: 4, batch: 16 }, Limits { channels: 2, batch: 8 }, Limits::SMALLEST];
+
+/// A fit has too few independent pieces of work to keep more teams busy.
+const MOST_TEAMS: usize = 8;
+
+/// Under this many cells, a fit is over before a second team has paid for its set-up.
+const CELLS_FOR_TEAMS: usize = 50_000;
+
+/// Needs below this are taken to fit, which spares small jobs the look at the system.
+const SURELY_FREE: usize = 128 << 20;
+
+pub(super) struct Plan {
+    pub limits: Limits,
+    pub teams: usize,
+}
+
+pub(super) fn plan(
+    locals: &[Local],
+    parties: usize,
+    settings: &Settings,
+    share: Share,
+    survey: bool,
+) -> Result<Plan, Error> {
+    let cells: usize = locals.iter().map(|local| local.table.values.len()).sum();
+    let workers = locals.iter().filter(|local| !local.table.features.is_empty()).count().max(1);
+    let wanted_teams = match (share, settings.threads) {
+        _ if survey => 1,
+        (Share::One { .. }, _) => 1,
+        (Share::Everything, Some(threads)) => threads / workers,
+        (Share::Everything, None) if cells < CELLS_FOR_TEAMS => 1,
+        (Share::Everything, None) => std::thread::available_parallelism().map_or(1, usize::from) / workers,
+    };
+    let wanted_teams = wanted_teams.clamp(1, MOST_TEAMS);
+
+    let per_team = |limits| {
+        locals
+            .iter()
+            .map(|local| bytes(local, parties, limits, &settings.options))
+            .fold(0, usize::saturating_add)
+    };
+    let small = per_team(LIMITS[0]).saturating_mul(wanted_teams) < SURELY_FREE;
+    let free = if small { usize::MAX } else { free_memory() };
+    let more = |limits| per_team(limits).saturating_sub(cells * size_of::<f64>());
+    let Some(limits) = LIMITS.into_iter().find(|&limits| more(limits) <= free) else {
+        let what = match locals {
+            [local] => format!("party '{}'", local.table.name),
+            _ => "the fit".into(),
+        };
+        return Err(Error::Memory {
+            what: format!("{} MB are free, and {what}", free / 1_000_000),
+            bytes: more(Limits::SMALLEST),
+        });
+    };
+    let teams = match share {
+        Share::One { teams, .. } => teams,
+        // Further teams are a luxury, and get half of what is left at most.
+        Share::Everything => wanted_teams.min(1 + (free - more(limits)) / 2 / per_team(limits).max(1)),
+    };
+    Ok(Plan { limits, teams })
+}
+
+fn bytes(local: &Local, parties: usize, limits: Limits, options: &Options) -> usize {
+    let shape = Shape { rows: local.table.ids.len(), features: local.table.features.len(), parties, limits };
+    shape.values_len(options).saturating_add(shape.workspace_len(options)).saturating_mul(size_of::<f64>())
+}
+
+/// The memory that this process can still get, within its container's limit.
+fn free_memory() -> usize {
+    let Ok(mut system) = System::new() else { return usize::MAX };
+    system.refresh_memory();
+    let machine = system.available_memory() + system.free_swap();
+    // A container's file cache counts as used, but gives way.
+    let container =
+        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    machine.min(container).try_into().unwrap_or(usize::MAX)
+}

@@ -1,0 +1,169 @@
+//! The files of a fit, which appear whole or not at all.
+
+mod summary;
+mod tables;
+
+pub use tables::text_cell;
+pub(crate) use tables::write_predictions;
+
+use crate::{
+    Error, Results,
+    model::{self, Part},
+    runner::{Runner, parallel_map},
+};
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+};
+use tempfile::TempDir;
+
+/// A fit, with what only its caller knows of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Run<'a> {
+    /// What the fit found.
+    pub results: &'a Results,
+    /// The response's name.
+    pub response: &'a str,
+    /// The command line that reproduces the fit. It is empty for a call of the library.
+    pub command: &'a [String],
+}
+
+/// A file that is rendered from a fit.
+struct Document {
+    name: &'static str,
+    /// How it begins. A file of that name that begins otherwise is the user's, and is never replaced.
+    signature: &'static str,
+    render: fn(&Run, &mut dyn Write) -> io::Result<()>,
+}
+
+/// The summary is put in place last, so that a new summary means that all files are new.
+const DOCUMENTS: &[Document] = &[
+    Document {
+        name: "coefficients.csv",
+        signature: "party,feature,coefficient",
+        render: tables::write_coefficients,
+    },
+    Document { name: "summary.json", signature: summary::SIGNATURE, render: summary::write },
+];
+
+/// The names of the files that a fit writes beside its model.
+pub(crate) fn document_names() -> impl Iterator<Item = &'static str> {
+    DOCUMENTS.iter().map(|document| document.name)
+}
+
+/// Refuses a folder that this process could not write its files to. It leaves nothing behind.
+pub(crate) fn check_folder(folder: &Path, writer: bool, parties: &[String]) -> Result<(), Error> {
+    check_writable(folder)?;
+    check_writable(&folder.join(model::FOLDER))?;
+    let documents =
+        DOCUMENTS.iter().filter(|_| writer).map(|document| (document.name.into(), document.signature));
+    let parts = parties.iter().map(|party| (Part::path(party), model::SIGNATURE));
+    documents.chain(parts).try_for_each(|(name, signature)| check_ours(&folder.join(name), signature))
+}
+
+/// Refuses a file that could not be written, or that would replace one of the user's.
+pub(crate) fn check_file(path: &Path, signature: &str) -> Result<(), Error> {
+    check_writable(parent(path))?;
+    check_ours(path, signature)
+}
+
+fn check_writable(folder: &Path) -> Result<(), Error> {
+    let existing =
+        folder.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
+    let probe = tempfile::tempfile_in(existing).map(drop);
+    probe.map_err(|error| {
+        Error::Usage(format!("--out: cannot write to {}: {}", folder.display(), error.kind()))
+    })
+}
+
+fn check_ours(path: &Path, signature: &str) -> Result<(), Error> {
+    if path.symlink_metadata().is_ok() && !begins_with(path, signature) {
+        let path = path.display();
+        return Err(Error::Usage(format!(
+            "--out: {path} exists, and alb did not write it: move it, or choose another place"
+        )));
+    }
+    Ok(())
+}
+
+pub(crate) fn begins_with(path: &Path, signature: &str) -> bool {
+    let mut start = vec![0; signature.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == signature.as_bytes()
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+type Render<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'a>;
+
+/// Files that are safely on disk under other names. Dropping this removes them.
+struct Staged {
+    /// Each file's present and final path.
+    moves: Vec<(PathBuf, PathBuf)>,
+    _folder: TempDir,
+}
+
+impl Staged {
+    fn new(folder: &Path, files: Vec<(PathBuf, Render)>) -> Result<Self, Error> {
+        let staging = fs::create_dir_all(folder).and_then(|()| TempDir::with_prefix_in(".alb-", folder));
+        let staging = staging.map_err(Error::io("write to", folder))?;
+        // Side by side, the files share their waits for the disk.
+        let moves = parallel_map(files.into_iter().enumerate().collect(), None, |(index, (path, render))| {
+            let staged = staging.path().join(index.to_string());
+            let write = || {
+                fs::create_dir_all(parent(&path))?;
+                let mut out = BufWriter::with_capacity(1 << 16, File::create(&staged)?);
+                render(&mut out)?;
+                out.into_inner()?.sync_all()
+            };
+            write().map_err(Error::io("write", &path))?;
+            Ok((staged, path))
+        });
+        Ok(Self { moves: moves.into_iter().collect::<Result<_, Error>>()?, _folder: staging })
+    }
+
+    fn put_in_place(moves: &[(PathBuf, PathBuf)]) -> Result<(), Error> {
+        moves
+            .iter()
+            .try_for_each(|(staged, path)| fs::rename(staged, path).map_err(Error::io("replace", path)))
+    }
+}
+
+/// Writes one file whole or not at all.
+pub(crate) fn save_file(
+    path: &Path,
+    render: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+) -> Result<(), Error> {
+    Staged::put_in_place(&Staged::new(parent(path), vec![(path.into(), Box::new(render))])?.moves)
+}
+
+/// Writes this process's model parts, and at process 0 the documents. No earlier file is replaced before
+/// every process has all of its new ones on disk.
+pub(crate) fn save(
+    runner: &impl Runner,
+    folder: &Path,
+    run: Option<Run>,
+    parts: &[Part],
+) -> Result<(), Error> {
+    let mut files: Vec<(PathBuf, Render)> = Vec::new();
+    for part in parts {
+        files.push((folder.join(Part::path(&part.party)), Box::new(|out| part.write(out))));
+    }
+    for (run, document) in run.iter().flat_map(|run| DOCUMENTS.iter().map(move |document| (run, document))) {
+        files.push((folder.join(document.name), Box::new(|out| (document.render)(run, out))));
+    }
+    let staged = (!files.is_empty()).then(|| Staged::new(folder, files)).transpose()?;
+    let (part_moves, document_moves) =
+        staged.as_ref().map_or(&[][..], |staged| &staged.moves).split_at(parts.len());
+    runner.barrier()?;
+    Staged::put_in_place(part_moves)?;
+    if let Some(part) = parts.first() {
+        part.remove_strangers(folder)?;
+    }
+    runner.barrier()?;
+    Staged::put_in_place(document_moves)
+}

@@ -1,0 +1,71 @@
+//! The CSV files.
+
+use super::Run;
+use crate::{Interval, Predictions};
+use std::{
+    borrow::Cow,
+    io::{self, Write},
+};
+
+/// A user's text as a CSV cell that no spreadsheet takes for a formula.
+///
+/// Text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return, after any apostrophes and spaces,
+/// gets an apostrophe in front. Plain numbers such as `-7` stay as they are.
+///
+/// ```
+/// assert_eq!(alb::output::text_cell("=1+1"), "'=1+1");
+/// assert_eq!(alb::output::text_cell("-7"), "-7");
+/// ```
+pub fn text_cell(text: &str) -> Cow<'_, str> {
+    let formula = text.trim_start_matches(['\'', ' ']).starts_with(['=', '+', '-', '@', '\t', '\r']);
+    if formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}").into() } else { text.into() }
+}
+
+/// The shortest text that reads back as the same number. A zero has no sign.
+fn number(value: f64) -> String {
+    format!("{:?}", value + 0.0)
+}
+
+pub(super) fn write_coefficients(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    const COLUMNS: [&str; 11] = [
+        "party",
+        "feature",
+        "coefficient",
+        "estimate",
+        "std_error",
+        "ci_low",
+        "ci_high",
+        "p_value",
+        "p_holm",
+        "q_value",
+        "no_interval",
+    ];
+    let width = if run.results.has_inference() { COLUMNS.len() } else { 3 };
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(&COLUMNS[..width])?;
+    for (party, feature) in run.results.coefficients() {
+        let mut cells =
+            vec![text_cell(&party.name).into(), text_cell(&feature.feature).into(), number(feature.value)];
+        if let Some(&Interval { estimate, std_error, low, high, p_value, p_holm, q_value }) =
+            feature.interval()
+        {
+            cells.extend([estimate, std_error, low, high, p_value, p_holm, q_value].map(number));
+        }
+        cells.resize(width, String::new());
+        if let Some(Err(reason)) = feature.inference {
+            cells[width - 1] = reason.to_string();
+        }
+        csv.write_record(cells)?;
+    }
+    csv.flush()
+}
+
+pub(crate) fn write_predictions(predictions: &Predictions, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(["id", "prediction", "blocks"])?;
+    for (row, (id, &value)) in predictions.ids.iter().zip(&predictions.values).enumerate() {
+        let blocks = predictions.blocks(row).collect::<Vec<_>>().join("+");
+        csv.write_record([&*text_cell(id), &number(value), &text_cell(&blocks)])?;
+    }
+    csv.flush()
+}

@@ -1,0 +1,80 @@
+//! What the user chooses about a fit.
+
+use crate::{Error, Keys, names::suggestion};
+use alb_core::Options;
+use std::collections::BTreeMap;
+
+/// The settings of a fit. The default tunes itself, computes no intervals and adds no noise.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The estimator and its tuning.
+    pub options: Options,
+    /// The features that get a confidence interval.
+    pub infer: Infer,
+    /// The intervals' coverage, between 0 and 1.
+    pub confidence: f64,
+    /// The one-time noise that parties add to their records.
+    pub noise: Noise,
+    /// The threads that the fit runs on. `None` gives each party one, and adds teams where cores are idle.
+    /// With `Some(1)` the parties take turns on the calling thread. The results are the same.
+    pub threads: Option<usize>,
+}
+
+/// The features that get a confidence interval.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Infer {
+    /// None of them.
+    #[default]
+    None,
+    /// All of them.
+    All,
+    /// Those named, as `FEATURE` or `PARTY:FEATURE`.
+    Features(Vec<String>),
+}
+
+/// One-time noise, as a multiple of each column's standard deviation.
+#[derive(Clone, Debug, Default)]
+pub struct Noise {
+    /// The level of every party that has none of its own.
+    pub level: f64,
+    /// Parties' own levels, by name.
+    pub by_party: BTreeMap<String, f64>,
+    /// Where the parties' secret keys are.
+    pub keys: Keys,
+}
+
+impl Noise {
+    pub(crate) fn level_of(&self, party: &str) -> f64 {
+        self.by_party.get(party).copied().unwrap_or(self.level)
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (options, noise) = (Options::DEFAULT, Noise::default());
+        Self { options, infer: Infer::None, confidence: 0.95, noise, threads: None }
+    }
+}
+
+impl Settings {
+    /// Refuses what is wrong whatever the data hold.
+    pub(crate) fn check(&self, parties: &[String]) -> Result<(), Error> {
+        self.options.check().map_err(|cause| Error::Fit { cause, parties: Vec::new() })?;
+        let mut levels = self.noise.by_party.values().chain([&self.noise.level]);
+        let problem = if !(self.confidence > 0.0 && self.confidence < 1.0) {
+            format!("the confidence is {}, but must be between 0 and 1, such as 0.95", self.confidence)
+        } else if let Some(level) = levels.find(|level| !(level.is_finite() && **level >= 0.0)) {
+            format!("the noise level is {level}, but must be a finite number of at least 0")
+        } else if let Some(name) = self.noise.by_party.keys().find(|name| !parties.contains(name)) {
+            let hint = suggestion(name, parties.iter().map(String::as_str));
+            format!("a noise level is given for '{name}', but there is no such party{hint}")
+        } else if let Some(threads) = self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
+            format!("the number of threads is {threads}, but must be between 1 and {MAX_THREADS}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(problem))
+    }
+}
+
+const MAX_THREADS: usize = 4096;

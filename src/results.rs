@@ -165,7 +165,11 @@ impl<F> Results<F> {
 
     /// What all parties sent. Sweeps and rounds, which they make together, are counted once.
     pub fn traffic(&self) -> Traffic {
-        self.parties.iter().fold(Traffic::default(), |sum, party| beside(sum, party.traffic))
+        self.parties.iter().map(|party| party.traffic).fold(Traffic::default(), |a, b| Traffic {
+            sweeps: a.sweeps.max(b.sweeps),
+            rounds: a.rounds.max(b.rounds),
+            ..a + b
+        })
     }
 
     /// "exact", "perturbed" or "mixed": how the predictors left the parties in the fit.
@@ -192,21 +196,5 @@ impl<F> Results<F> {
             confidence: self.confidence,
             teams: self.teams,
         }
-    }
-}
-
-/// The traffic of two endpoints that made their sweeps together.
-pub(crate) fn beside(a: Traffic, b: Traffic) -> Traffic {
-    Traffic { sweeps: a.sweeps.max(b.sweeps), rounds: a.rounds.max(b.rounds), ..added(a, b) }
-}
-
-/// The traffic of two endpoints that each made sweeps of their own.
-pub(crate) fn added(a: Traffic, b: Traffic) -> Traffic {
-    Traffic {
-        messages: a.messages + b.messages,
-        bytes: a.bytes + b.bytes,
-        sweep_bytes: a.sweep_bytes + b.sweep_bytes,
-        sweeps: a.sweeps + b.sweeps,
-        rounds: a.rounds + b.rounds,
     }
 }

@@ -1,7 +1,7 @@
 //! What the user chooses about a fit.
 
 use crate::{Error, Keys, names::suggestion};
-use alb_core::Options;
+use alb_core::{MAX_NOISE, Options};
 use std::collections::BTreeMap;
 
 /// The settings of a fit. The default tunes itself, computes no intervals and adds no noise.
@@ -63,8 +63,8 @@ impl Settings {
         let mut levels = self.noise.by_party.values().chain([&self.noise.level]);
         let problem = if !(self.confidence > 0.0 && self.confidence < 1.0) {
             format!("the confidence is {}, but must be between 0 and 1, such as 0.95", self.confidence)
-        } else if let Some(level) = levels.find(|level| !(level.is_finite() && **level >= 0.0)) {
-            format!("the noise level is {level}, but must be a finite number of at least 0")
+        } else if let Some(level) = levels.find(|level| !(0.0..=MAX_NOISE).contains(*level)) {
+            format!("the noise level is {level}, but must be between 0 and {MAX_NOISE}")
         } else if let Some(name) = self.noise.by_party.keys().find(|name| !parties.contains(name)) {
             let hint = suggestion(name, parties.iter().map(String::as_str));
             format!("a noise level is given for '{name}', but there is no such party{hint}")

@@ -4,12 +4,7 @@ use super::{
     Local,
     seat::{Finished, Journal},
 };
-use crate::{
-    Coefficient, Interval, PartyResults, Pattern, Results, Settings,
-    model::Draft,
-    names::some_of,
-    results::{added, beside},
-};
+use crate::{Coefficient, Interval, PartyResults, Pattern, Results, Settings, model::Draft, names::some_of};
 use alb_core::{Estimate, Feature, Fit, NoInterval, Outcome, Seat};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
@@ -100,9 +95,9 @@ pub(super) fn results(
         teams,
     };
     let mut adjusted = adjusted_p_values(&reports).into_iter();
-    for Report { party: index, seat, outcome, journal, further_release, details } in reports {
+    for Report { party: index, outcome, journal, further_release, details, .. } in reports {
         let party = &mut results.parties[index];
-        party.traffic = if seat.party == index { added } else { beside }(party.traffic, outcome.traffic);
+        party.traffic = party.traffic + outcome.traffic;
         party.warnings.extend(further_release);
         let Some(Details { noise, notes, features }) = details else { continue };
         (party.noise, party.notes, party.path) = (noise, notes, journal.path);

@@ -85,7 +85,7 @@ impl<R: Runner> Job<'_, R> {
         let mut locals = self.prepare(tables)?;
         let cards = self.introduce(&mut locals)?;
         let places = places(&cards)?;
-        self.check_ids(&locals, &cards)?;
+        self.check_ids(&locals)?;
 
         let plan = budget::plan(&locals, places.len(), self.settings, self.roster.share(), survey)?;
         let endpoints = (0..plan.teams).flat_map(|team| places.iter().map(move |&(party, _)| (party, team)));
@@ -185,20 +185,30 @@ impl<R: Runner> Job<'_, R> {
         }
     }
 
-    fn check_ids(&self, locals: &[Local], cards: &[Card]) -> Result<(), Error> {
+    /// Refuses IDs that nearly match, and a party that shares none. The core refuses that too, but would
+    /// miss a party with two places, which share rows with each other.
+    fn check_ids(&self, locals: &[Local]) -> Result<(), Error> {
         let own = locals.iter().filter(|_| self.roster.team() == 0).map(|Local { party, table, .. }| {
             let ids = table.ids.iter().chain(table.response_only.iter().map(|(id, _)| id));
             (*party, ids.map(String::as_str).collect())
         });
         let sharing = ids::compare(self.runner, self.roster.names(), &own.collect::<Vec<_>>())?;
-        // The core cannot see this of a party with two places, which share rows with each other.
-        match cards.iter().find(|card| cards.len() > 1 && card.has_response_only && !sharing[card.party]) {
-            None => Ok(()),
-            Some(&Card { party, .. }) => Err(Error::Fit {
-                cause: alb_core::Error::Isolated { party },
-                parties: self.roster.names().into(),
-            }),
+        let Some(party) = sharing.iter().position(|&shares| !shares && sharing.len() > 1) else {
+            return Ok(());
+        };
+        // A file that is the wrong way round has the other parties' IDs for its header.
+        let header =
+            locals.iter().filter(|local| local.party == party).map(|local| local.table.header.clone());
+        let header = self.runner.gather_everywhere(header.collect())?.swap_remove(0);
+        let known = |Local { table, .. }: &Local| {
+            header.iter().filter(|name| table.ids.binary_search(name).is_ok()).count()
+        };
+        let known = self.runner.gather_everywhere(locals.iter().map(known).collect())?;
+        if known.into_iter().any(|known| known > 1 && 4 * known >= header.len()) {
+            let problem = "its file looks transposed: the header holds other parties' IDs. Save it with one row for each individual".into();
+            return Err(Error::Records { party: self.roster.names()[party].clone(), problem });
         }
+        Err(Error::Fit { cause: alb_core::Error::Isolated { party }, parties: self.roster.names().into() })
     }
 }
 

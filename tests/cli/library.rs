@@ -1,0 +1,88 @@
+//! The library gives what the command gives.
+
+use crate::support::*;
+use alb::{
+    Block, Error, Estimator, Infer, Keys, Model, Noise, NoiseKey, Options, Settings, Table,
+    input::{self, ReadOptions},
+    simulate::{self, Design, Knobs, Population, Preset},
+};
+
+fn draw() -> Vec<simulate::Block> {
+    let knobs = Knobs { rows: Some(300), features: Some(45), ..Knobs::default() };
+    Population::new(Design::new(Preset::Factor, &knobs).unwrap()).draw(1)
+}
+
+fn tables(blocks: &[simulate::Block]) -> Vec<Table> {
+    let table = |block: &simulate::Block| {
+        let simulate::Block { name, ids, features, values, response } = block.clone();
+        Table::from_matrix(&name, ids, features, values, Some(response)).unwrap()
+    };
+    blocks.iter().map(table).collect()
+}
+
+#[test]
+fn the_library_writes_the_commands_files() {
+    let folder = Folder::example();
+    folder.alb(&format!("fit {FILES} --response cognition --infer all --out out")).done();
+    let options = ReadOptions { response: "cognition".into(), ..ReadOptions::default() };
+    let tables = FILES.split(' ').map(|file| input::read(&folder.path(file), &options).unwrap()).collect();
+    let fitted = alb::fit(tables, &Settings { infer: Infer::All, ..Settings::default() }).unwrap();
+    fitted.save(folder.path("saved"), "cognition").unwrap();
+    for file in ["coefficients.csv", "model/csf.json", "model/mri.json", "model/pet.json"] {
+        assert_eq!(folder.text(&format!("saved/{file}")), folder.text(&format!("out/{file}")), "{file}");
+    }
+}
+
+#[test]
+fn a_saved_model_predicts_exactly_what_the_fit_did() {
+    let (folder, blocks) = (Folder::example(), draw());
+    let keys = Keys::Given(
+        (1..).zip(&blocks).map(|(byte, block)| (block.name.clone(), NoiseKey([byte; 32]))).collect(),
+    );
+    let new = blocks.iter().map(|block| Block {
+        party: &block.name,
+        ids: &block.ids,
+        features: &block.features,
+        values: &block.values,
+    });
+    let new: Vec<_> = new.collect();
+    for level in [0.0, 0.5] {
+        let noise = Noise { level, keys: keys.clone(), ..Noise::default() };
+        let fitted = alb::fit(tables(&blocks), &Settings { noise, ..Settings::default() }).unwrap();
+        fitted.save(folder.path("out"), "y").unwrap();
+        let loaded = Model::load(folder.path("out"), &["party1", "party2", "party3"]).unwrap();
+        let predictions = fitted.model.predict(&new, &keys).unwrap();
+        assert_eq!(loaded.predict(&new, &keys).unwrap(), predictions);
+        assert!(predictions.values.len() == 300 && predictions.values[0] != predictions.values[1]);
+    }
+    assert!(!format!("{keys:?}").contains("1, 1"), "a key must not reach a log");
+}
+
+#[test]
+fn results_keep_what_a_report_needs() {
+    let blocks = draw();
+    let results = alb::fit(tables(&blocks), &Settings::default()).unwrap().results;
+    assert_eq!(results.patterns.iter().map(|pattern| pattern.rows as u64).sum::<u64>(), results.individuals);
+    assert!(results.validation.iter().any(|point| point.candidate.estimator() == Estimator::MeanFill));
+    assert!(results.violations.last().unwrap() <= &Options::DEFAULT.tolerance);
+    for party in &results.parties {
+        assert!(party.traffic.bytes > 0 && party.path.len() == results.parties[0].path.len());
+        let last = party.path.last().unwrap();
+        assert!(last.coefficients.iter().any(|&(feature, _)| party.features[feature].value != 0.0));
+    }
+
+    let teamed =
+        alb::fit(tables(&blocks), &Settings { threads: Some(6), ..Settings::default() }).unwrap().results;
+    assert_eq!((teamed.teams, &teamed.fit, &teamed.patterns), (2, &results.fit, &results.patterns));
+    assert_eq!(teamed.validation.len(), results.validation.len());
+    assert_eq!(alb::check(tables(&blocks), &Settings::default()).unwrap().patterns, results.patterns);
+}
+
+#[test]
+fn errors_are_typed() {
+    let mut blocks = draw();
+    blocks[1].ids.iter_mut().for_each(|id| id.push('x'));
+    let error = alb::fit(tables(&blocks), &Settings::default()).unwrap_err();
+    assert!(matches!(error, Error::Fit { cause: alb_core::Error::Isolated { party: 1 }, .. }), "{error}");
+    assert!(matches!(alb::fit(Vec::new(), &Settings::default()), Err(Error::Usage(_))));
+}

@@ -1,0 +1,10 @@
+//! The `alb` command and the library, from files to files.
+
+mod failures;
+mod fit;
+mod library;
+mod noise;
+mod predict;
+mod refusals;
+mod support;
+mod terminal;

@@ -41,7 +41,7 @@ impl<'a> Arena<'a> {
     pub fn take<T: Pod>(&mut self, len: usize) -> &'a mut [T] {
         let (taken, rest) = core::mem::take(&mut self.0).split_at_mut(piece::<T>(len));
         self.0 = rest;
-        &mut bytemuck::cast_slice_mut(taken)[..len]
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(taken)[..len * size_of::<T>()])
     }
 
     pub fn zeroed<T: Pod>(&mut self, len: usize) -> &'a mut [T] {

@@ -1,0 +1,175 @@
+//! Seeded studies, and the pooled formulas that the protocol is checked against.
+
+use crate::network::Party;
+use alb_core::Feature;
+use rand_chacha::ChaCha8Rng;
+use rand_core::{Rng, SeedableRng};
+
+pub struct Random(ChaCha8Rng);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(ChaCha8Rng::seed_from_u64(seed))
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.0.next_u64() % bound as u64) as usize
+    }
+
+    pub fn uniform(&mut self) -> f64 {
+        (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    pub fn normal(&mut self) -> f64 {
+        (-2.0 * (1.0 - self.uniform()).ln()).sqrt() * (std::f64::consts::TAU * self.uniform()).cos()
+    }
+}
+
+/// Each pattern has a bit for every party that holds its rows.
+pub struct Design {
+    pub patterns: Vec<(u64, usize)>,
+    pub features: Vec<usize>,
+    pub unlabelled: f64,
+    /// The coefficient of each party's first feature. All others are zero.
+    pub effect: f64,
+}
+
+impl Design {
+    /// Three parties, and `rows` individuals for each pair of them.
+    pub fn pairs(rows: usize, features: usize) -> Self {
+        Self {
+            patterns: vec![(0b011, rows), (0b101, rows), (0b110, rows)],
+            features: vec![features; 3],
+            unlabelled: 0.0,
+            effect: 1.0,
+        }
+    }
+
+    pub fn with_complete(mut self, rows: usize) -> Self {
+        self.patterns.push((0b111, rows));
+        self
+    }
+
+    /// Up to six parties of any width, with any overlaps, some of them empty.
+    pub fn random(random: &mut Random) -> Self {
+        let parties = 1 + random.below(6);
+        let chain = (0..parties).map(|party| (1 << party | 1 << ((party + 1) % parties), 12));
+        let mut patterns: Vec<_> = chain.collect();
+        patterns.extend(
+            (0..random.below(5)).map(|_| (1 + random.below((1 << parties) - 1) as u64, 1 + random.below(30))),
+        );
+        let features = (0..parties).map(|_| 1 + random.below(40)).collect();
+        Self { patterns, features, unlabelled: 0.15 * random.below(2) as f64, effect: random.uniform() }
+    }
+
+    /// The j-th features of all parties are correlated at 0.36.
+    pub fn draw(&self, seed: u64) -> Vec<Party> {
+        let mut random = Random::new(seed);
+        let mut parties: Vec<_> = self
+            .features
+            .iter()
+            .map(|&count| Party { columns: vec![vec![]; count], ..Party::default() })
+            .collect();
+        let rows = self.patterns.iter().flat_map(|&(holders, rows)| std::iter::repeat_n(holders, rows));
+        for (individual, holders) in rows.enumerate() {
+            let common: Vec<_> = (0..*self.features.iter().max().unwrap()).map(|_| random.normal()).collect();
+            let mut block = |count: usize| {
+                common[..count].iter().map(|common| 0.6 * common + 0.8 * random.normal()).collect()
+            };
+            let blocks: Vec<Vec<f64>> = self.features.iter().map(|&count| block(count)).collect();
+            let y = 5.0
+                + self.effect * blocks.iter().filter_map(|block| block.first()).sum::<f64>()
+                + random.normal();
+            let y = if random.uniform() < self.unlabelled { f64::NAN } else { y };
+            for (_, (party, block)) in
+                parties.iter_mut().zip(blocks).enumerate().filter(|(k, _)| holders >> k & 1 == 1)
+            {
+                party.individuals.push(individual);
+                party.response.push(y);
+                party.columns.iter_mut().zip(block).for_each(|(column, value)| column.push(value));
+            }
+        }
+        parties
+    }
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    if count > 0.0 { sum / count } else { 0.0 }
+}
+
+/// The mean product over the individuals for whom neither is NaN.
+pub fn moment(a: &[f64], b: &[f64]) -> f64 {
+    mean(a.iter().zip(b).map(|(a, b)| a * b).filter(|product| !product.is_nan()))
+}
+
+/// All parties' standardized columns and the centred response, over all individuals, with NaN for what is absent.
+pub struct Pooled {
+    pub columns: Vec<Vec<f64>>,
+    pub owners: Vec<usize>,
+    pub response: Vec<f64>,
+}
+
+impl Pooled {
+    pub fn new(parties: &[Party]) -> Self {
+        let count = parties.iter().flat_map(|party| &party.individuals).max().unwrap() + 1;
+        let mut pooled = Self { columns: vec![], owners: vec![], response: vec![f64::NAN; count] };
+        for (owner, party) in parties.iter().enumerate() {
+            for (&individual, &y) in
+                party.individuals.iter().zip(&party.response).filter(|(_, y)| !y.is_nan())
+            {
+                pooled.response[individual] = y;
+            }
+            for column in &party.columns {
+                let centre = mean(column.iter().copied());
+                let scale = mean(column.iter().map(|x| (x - centre).powi(2))).sqrt();
+                let mut spread = vec![f64::NAN; count];
+                party
+                    .individuals
+                    .iter()
+                    .zip(column)
+                    .for_each(|(&individual, x)| spread[individual] = (x - centre) / scale);
+                pooled.columns.push(spread);
+                pooled.owners.push(owner);
+            }
+        }
+        let centre = mean(pooled.response.iter().copied().filter(|y| !y.is_nan()));
+        pooled.response.iter_mut().for_each(|y| *y -= centre);
+        pooled
+    }
+
+    /// The gradient of the `discom` objective, without its penalty.
+    pub fn discom_gradient(&self, x: &[f64], alpha1: f64, alpha2: f64) -> Vec<f64> {
+        let gradient = |j: usize| {
+            let weight = |l: usize| if self.owners[l] == self.owners[j] { alpha1 } else { alpha2 };
+            let terms = (0..x.len())
+                .filter(|&l| x[l] != 0.0)
+                .map(|l| weight(l) * moment(&self.columns[j], &self.columns[l]) * x[l]);
+            terms.sum::<f64>() + (1.0 - alpha1) * x[j] - moment(&self.columns[j], &self.response)
+        };
+        (0..x.len()).map(gradient).collect()
+    }
+
+    /// The gradient of least squares with an intercept and absent blocks at zero.
+    pub fn lasso_gradient(&self, x: &[f64], complete_only: bool) -> Vec<f64> {
+        let cell = |column: &[f64], row: usize| {
+            if column[row].is_nan() && !complete_only { 0.0 } else { column[row] }
+        };
+        let residual = |row: usize| {
+            self.columns.iter().zip(x).map(|(column, x)| cell(column, row) * x).sum::<f64>()
+                - self.response[row]
+        };
+        let residuals: Vec<_> =
+            (0..self.response.len()).map(|row| (row, residual(row))).filter(|(_, r)| !r.is_nan()).collect();
+        let centre = mean(residuals.iter().map(|&(_, r)| r));
+        self.columns
+            .iter()
+            .map(|column| mean(residuals.iter().map(|&(row, r)| cell(column, row) * (r - centre))))
+            .collect()
+    }
+}
+
+/// Coefficients for standardized features.
+pub fn standardized<'a>(features: impl Iterator<Item = &'a Feature>) -> Vec<f64> {
+    features.map(|feature| feature.coefficient * feature.scale).collect()
+}

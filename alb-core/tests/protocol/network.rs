@@ -1,0 +1,227 @@
+//! Runs all parties in turn on one thread, over a link that can record and spoil messages.
+
+use alb_core::{
+    Error, Event, Feature, Id, Limits, Link, LinkError, NoiseKey, Options, Outcome, Participant, Privacy,
+    Records, Seat, Shape, Targets,
+};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
+use std::future::poll_fn;
+use std::task::{Context, Poll, Waker};
+
+/// One party's records, with the columns apart.
+#[derive(Clone, Default)]
+pub struct Party {
+    pub individuals: Vec<usize>,
+    pub response: Vec<f64>,
+    pub columns: Vec<Vec<f64>>,
+}
+
+pub fn id(individual: usize) -> Id {
+    Id::new(individual.to_string().as_bytes())
+}
+
+pub fn key(party: usize) -> NoiseKey {
+    NoiseKey([party as u8 + 1; 32])
+}
+
+#[derive(Clone)]
+pub struct Message {
+    pub from: usize,
+    pub to: usize,
+    pub channel: usize,
+    pub bytes: Vec<u8>,
+}
+
+/// What arrives in place of a message, and after how many turns.
+pub type Fault<'a> = &'a dyn Fn(&Message) -> (Vec<Vec<u8>>, usize);
+
+pub struct Run<'a> {
+    pub options: Options,
+    pub limits: Limits,
+    pub teams: usize,
+    pub targets: &'a dyn Fn(usize) -> Targets<'a>,
+    pub noise: &'a dyn Fn(usize) -> f64,
+    pub key: &'a dyn Fn(usize) -> NoiseKey,
+    pub fault: Option<Fault<'a>>,
+    /// Hears each endpoint's events.
+    pub observer: &'a dyn Fn(usize, Event),
+    /// Has the last word on each participant.
+    pub adjust: &'a dyn Fn(&mut Participant),
+}
+
+impl Default for Run<'_> {
+    fn default() -> Self {
+        Self {
+            options: Options::DEFAULT,
+            limits: Limits { channels: 3, batch: 8 },
+            teams: 1,
+            targets: &|_| Targets::Only(&[]),
+            noise: &|_| 0.0,
+            key: &key,
+            fault: None,
+            observer: &|_, _| (),
+            adjust: &|_| (),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Finished {
+    pub outcomes: Vec<Outcome>,
+    pub features: Vec<Vec<Feature>>,
+}
+
+impl Finished {
+    pub fn all_features(&self) -> impl Iterator<Item = &Feature> {
+        self.features.iter().flatten()
+    }
+
+    pub fn fit(&self) -> &alb_core::Fit {
+        self.outcomes.iter().find_map(|outcome| outcome.fit.as_ref()).unwrap()
+    }
+}
+
+thread_local! {
+    /// Whether the thread is inside the core, as opposed to the link or the test.
+    pub static IN_CORE: Cell<bool> = const { Cell::new(false) };
+}
+
+fn marked<T>(in_core: bool, work: impl FnOnce() -> T) -> T {
+    let before = IN_CORE.replace(in_core);
+    let result = work();
+    IN_CORE.set(before);
+    result
+}
+
+/// Messages, each with the turn at which it arrives.
+type Queue = VecDeque<(usize, Vec<u8>)>;
+
+#[derive(Default)]
+struct Network<'a> {
+    queues: RefCell<HashMap<[usize; 3], Queue>>,
+    fault: Option<Fault<'a>>,
+    turn: Cell<usize>,
+    /// The last turn at which a message was taken or is due.
+    last_activity: Cell<usize>,
+}
+
+struct Endpoint<'a>(&'a Network<'a>, usize);
+
+impl Link for Endpoint<'_> {
+    async fn send(&self, to: usize, channel: usize, message: &[u8]) -> Result<(), LinkError> {
+        marked(false, || {
+            let Self(network, from) = *self;
+            let message = Message { from, to, channel, bytes: message.to_vec() };
+            let (copies, delay) =
+                network.fault.map(|fault| fault(&message)).unwrap_or((vec![message.bytes], 0));
+            let due = network.turn.get() + delay;
+            network.last_activity.set(network.last_activity.get().max(due));
+            let mut queues = network.queues.borrow_mut();
+            queues.entry([from, to, channel]).or_default().extend(copies.into_iter().map(|copy| (due, copy)));
+            Ok(())
+        })
+    }
+
+    async fn receive(&self, from: usize, channel: usize, into: &mut [u8]) -> Result<usize, LinkError> {
+        let Self(network, to) = *self;
+        poll_fn(|_| {
+            let (mut queues, turn) = (network.queues.borrow_mut(), network.turn.get());
+            let arrived = queues
+                .get_mut(&[from, to, channel])
+                .and_then(|queue| queue.pop_front_if(|(due, _)| *due <= turn));
+            match arrived {
+                Some((_, message)) => {
+                    network.last_activity.set(network.last_activity.get().max(turn));
+                    let space = into.get_mut(..message.len()).ok_or(LinkError::TooLong);
+                    Poll::Ready(space.map(|space| space.copy_from_slice(&message)).map(|()| message.len()))
+                }
+                None if turn > network.last_activity.get() + 2 => Poll::Ready(Err(LinkError::Silent)),
+                None => Poll::Pending,
+            }
+        })
+        .await
+    }
+}
+
+struct Memory {
+    ids: Vec<Id>,
+    values: Vec<f64>,
+    features: Vec<Feature>,
+    workspace: Vec<f64>,
+    key: NoiseKey,
+}
+
+impl Run<'_> {
+    /// The results of team 0, or the first error of any party.
+    pub fn fit(&self, parties: &[Party]) -> Result<Finished, Error> {
+        let count = parties.len();
+        let seats = (0..count * self.teams).map(|at| Seat {
+            party: at % count,
+            parties: count,
+            team: at / count,
+            teams: self.teams,
+        });
+        let network = Network { fault: self.fault, ..Network::default() };
+        let links: Vec<_> = (0..seats.len()).map(|at| Endpoint(&network, at)).collect();
+        let observers: Vec<_> = (0..seats.len())
+            .map(|at| move |event: Event| marked(false, || (self.observer)(at, event)))
+            .collect();
+        let mut memories: Vec<_> = seats.clone().map(|seat| self.lend(&parties[seat.party], seat)).collect();
+        let mut fits = Vec::new();
+        for (at, (seat, memory)) in seats.zip(&mut memories).enumerate() {
+            let records = Records {
+                ids: &memory.ids,
+                response: &parties[seat.party].response,
+                values: &mut memory.values,
+                privacy: Privacy::Noise { level: (self.noise)(seat.party), key: &memory.key, gaps: None },
+                targets: (self.targets)(seat.party),
+            };
+            let (options, limits) = (self.options, self.limits);
+            let mut participant = Participant {
+                seat,
+                options,
+                limits,
+                records,
+                features: &mut memory.features,
+                workspace: &mut memory.workspace,
+            };
+            (self.adjust)(&mut participant);
+            fits.push((Box::pin(participant.fit::<4>(&links[at], &observers[at])), None));
+        }
+        while fits.iter().any(|(_, outcome)| outcome.is_none()) {
+            for (fit, outcome) in fits.iter_mut().filter(|(_, outcome)| outcome.is_none()) {
+                if let Poll::Ready(result) =
+                    marked(true, || fit.as_mut().poll(&mut Context::from_waker(Waker::noop())))
+                {
+                    *outcome = Some(result?);
+                }
+            }
+            network.turn.set(network.turn.get() + 1);
+        }
+        let outcomes = fits.into_iter().filter_map(|(_, outcome)| outcome).take(count).collect();
+        Ok(Finished {
+            outcomes,
+            features: memories.into_iter().map(|memory| memory.features).take(count).collect(),
+        })
+    }
+
+    fn lend(&self, party: &Party, seat: Seat) -> Memory {
+        let shape = Shape {
+            rows: party.individuals.len(),
+            features: party.columns.len(),
+            parties: seat.parties,
+            limits: self.limits,
+        };
+        let mut values = party.columns.concat();
+        // The core may not count on the contents of what it is lent.
+        values.resize(shape.values_len(&self.options), f64::NAN);
+        Memory {
+            ids: party.individuals.iter().map(|&individual| id(individual)).collect(),
+            values,
+            features: vec![Feature::default(); shape.features],
+            workspace: vec![f64::NAN; shape.workspace_len(&self.options)],
+            key: (self.key)(seat.party),
+        }
+    }
+}

@@ -43,6 +43,7 @@ mod results;
 pub mod runner;
 mod settings;
 pub mod simulate;
+pub mod study;
 
 pub use alb_core::{Estimator, Grid, IntervalMethod, NoInterval, NoiseKey, Options};
 pub use error::Error;

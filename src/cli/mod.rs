@@ -8,7 +8,7 @@ mod screen;
 use crate::{
     Error,
     runner::{Runner, Threads, guard, keep_panics_quiet},
-    simulate::{SimulateArgs, SimulateError},
+    simulate::SimulateArgs,
 };
 use args::{CheckArgs, FitArgs, PredictArgs};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -52,6 +52,8 @@ enum Command {
     Predict(PredictArgs),
     /// Writes a simulated study whose true coefficients are known
     Simulate(SimulateArgs),
+    /// Fits many draws of simulated designs, and tabulates error, coverage and width
+    Study(crate::study::StudyArgs),
     /// Prints a completion script for a shell
     Completions {
         /// The shell
@@ -88,12 +90,19 @@ impl Cli {
             Command::Fit(args) => commands::fit(self, args, runner),
             Command::Check(args) => commands::check(self, &args.study, runner),
             Command::Predict(args) => commands::predict(self, args, runner),
+            Command::Study(args) => {
+                let finished = |design: &str| {
+                    if !self.quiet {
+                        screen::say(&format!("finished {design}"));
+                    }
+                };
+                let tables = args.run(runner, self.threads, finished)?;
+                tables
+                    .map_or(Ok(()), |tables| screen::print(tables.markdown.as_bytes()).and(tables.verdict()))
+            }
             _ if runner.process() > 0 => Ok(()),
             Command::Simulate(args) => {
-                let files = args.run().map_err(|error| match error {
-                    SimulateError::Write { .. } => Error::Failed(error.to_string()),
-                    _ => Error::Usage(error.to_string()),
-                })?;
+                let files = args.run()?;
                 self.show(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())
             }
             Command::Completions { shell } => {

@@ -1,7 +1,7 @@
 //! The named designs, and the knobs that vary them.
 
 use super::SimulateError;
-const MAX_PARTIES: usize = 64;
+use alb_core::MAX_PARTIES;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};

@@ -20,6 +20,7 @@ mod tests;
 
 pub use design::{Design, Knobs, Pattern, Preset, Signal, Structure, complete_and_pairs};
 pub use files::write;
+pub(crate) use population::stream;
 pub use population::{Block, Population};
 
 use std::path::PathBuf;
@@ -41,6 +42,15 @@ pub enum SimulateError {
         /// The cause.
         source: std::io::Error,
     },
+}
+
+impl From<SimulateError> for crate::Error {
+    fn from(error: SimulateError) -> Self {
+        match error {
+            SimulateError::Write { path, source } => Self::Io { action: "write to", path, source },
+            refusal => Self::Usage(refusal.to_string()),
+        }
+    }
 }
 
 const EXAMPLES: &str = "\

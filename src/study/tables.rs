@@ -1,0 +1,240 @@
+//! Sums up the draws in Markdown tables.
+
+use super::plan::{Arm, Method, Variant};
+use super::recovery::Recovery;
+use super::replicate::{DISCOVERY_LEVEL, HOLM_LEVEL, Scores};
+
+/// One design's scores: for each arm, those of every draw.
+pub(super) struct Findings {
+    pub design: String,
+    pub signal_variance: f64,
+    pub response_variance: f64,
+    pub arms: Vec<(Arm, Vec<Scores>)>,
+}
+
+type Measure = fn(&Scores) -> Option<f64>;
+const RISK: Measure = |scores| scores.excess_risk;
+const WIDTH: Measure = |scores| scores.width;
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// One arm on one design: a row of a table.
+#[derive(Clone, Copy)]
+struct Cell<'a> {
+    findings: &'a Findings,
+    arm: Arm,
+    draws: &'a [Scores],
+}
+
+impl Findings {
+    fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.arms.iter().map(|(arm, draws)| Cell { findings: self, arm: *arm, draws })
+    }
+}
+
+impl Cell<'_> {
+    fn values(&self, measure: Measure) -> impl Iterator<Item = f64> {
+        self.draws.iter().filter_map(measure)
+    }
+
+    fn mean(&self, measure: Measure) -> Option<f64> {
+        mean(self.values(measure))
+    }
+
+    fn std_error(&self, measure: Measure) -> Option<f64> {
+        let (centre, count) = (self.mean(measure)?, self.values(measure).count() as f64);
+        let spread = mean(self.values(measure).map(|value| (value - centre).powi(2)))?;
+        (count > 1.0).then(|| (spread / (count - 1.0)).sqrt())
+    }
+
+    /// This arm's mean over another's on the same design.
+    fn over(&self, other: Arm, measure: Measure) -> Option<f64> {
+        Some(self.mean(measure)? / self.findings.cells().find(|cell| cell.arm == other)?.mean(measure)?)
+    }
+
+    fn percent_with_error(&self, measure: Measure) -> String {
+        let error = self.std_error(measure).map(|error| format!(" ± {}", percent(Some(error))));
+        percent(self.mean(measure)) + &error.unwrap_or_default()
+    }
+
+    /// A row that starts with the design, the arm and the number of draws that have `measure`.
+    fn row(&self, measure: Measure, rest: impl IntoIterator<Item = String>) -> Vec<String> {
+        let draws = match self.values(measure).count() {
+            count if count == self.draws.len() => count.to_string(),
+            count => format!("{count} of {}", self.draws.len()),
+        };
+        [self.findings.design.clone(), self.arm.to_string(), draws].into_iter().chain(rest).collect()
+    }
+}
+
+/// Three significant digits.
+fn number(value: Option<f64>) -> String {
+    match value.filter(|value| value.is_finite()) {
+        None => String::new(),
+        Some(0.0) => "0".into(),
+        Some(value) if !(1e-4..1e4).contains(&value) => format!("{value:.2e}"),
+        Some(value) => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
+    }
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map(|share| format!("{:.1}", 100.0 * share)).unwrap_or_default()
+}
+
+/// A table under its caption, without the columns that are empty throughout. Without rows there is none.
+fn table(caption: &str, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Option<String> {
+    let mut rows: Vec<Vec<String>> = rows.collect();
+    let used: Vec<usize> = (0..header.len()).filter(|&j| rows.iter().any(|row| !row[j].is_empty())).collect();
+    let width = |j: usize| {
+        rows.iter().map(|row| &row[j][..]).chain([header[j]]).map(|text| text.chars().count()).max()
+    };
+    let widths: Vec<usize> = (0..header.len()).filter_map(width).collect();
+    let head = [
+        header.iter().map(|&name| name.into()).collect(),
+        widths.iter().map(|&width| "-".repeat(width)).collect(),
+    ];
+    rows.splice(..0, head);
+    let line = |row: &Vec<String>| {
+        used.iter().map(|&j| format!("| {:1$} ", row[j], widths[j])).collect::<String>() + "|\n"
+    };
+    (!used.is_empty()).then(|| format!("{caption}\n\n{}", rows.iter().map(line).collect::<String>()))
+}
+
+fn risks(cells: &[Cell]) -> Option<String> {
+    let row = |cell: &Cell| {
+        let (findings, worst) = (cell.findings, cell.values(RISK).reduce(f64::max));
+        let over = |method| cell.over(Arm { method, ..cell.arm }, RISK);
+        let over_better = over(Method::Discom).zip(over(Method::MeanFill)).map(|(a, b)| a.max(b));
+        let figures = [
+            cell.mean(RISK),
+            cell.std_error(RISK),
+            cell.mean(RISK).map(|risk| 100.0 * risk / findings.response_variance),
+            worst.map(|worst| worst / findings.signal_variance),
+            over_better.filter(|_| matches!(cell.arm.method, Method::Auto | Method::Refined)),
+        ];
+        cell.row(RISK, figures.map(number))
+    };
+    table(
+        "Excess risk. The worst draw is relative to predicting the mean, and the baseline is the better of\n\
+         discom and mean-fill.",
+        &["design", "method", "draws", "mean", "std. error", "% of var(y)", "worst draw", "over baseline"],
+        cells.iter().filter(|cell| cell.arm.method != Method::IntervalsOnly).map(row),
+    )
+}
+
+fn ratios(studied: &[Findings]) -> Option<String> {
+    let (first, others) = studied.first()?.arms.split_first()?;
+    let row = |&(arm, _): &(Arm, _)| {
+        let ratio = |findings: &Findings| findings.cells().find(|cell| cell.arm == arm)?.over(first.0, RISK);
+        let ratios: Vec<f64> = studied.iter().filter_map(ratio).collect();
+        let geometric_mean = mean(ratios.iter().map(|ratio| ratio.ln()))?.exp();
+        let figures = [
+            Some(geometric_mean),
+            ratios.iter().copied().reduce(f64::min),
+            ratios.iter().copied().reduce(f64::max),
+        ];
+        Some([arm.to_string(), ratios.len().to_string()].into_iter().chain(figures.map(number)).collect())
+    };
+    table(
+        &format!("Mean excess risk over that of {}, across the designs.", first.0),
+        &["method", "designs", "geometric mean", "least", "most"],
+        others.iter().filter(|_| studied.len() > 1).filter_map(row),
+    )
+}
+
+fn coverage(cells: &[Cell]) -> Option<String> {
+    let row = |cell: &Cell| {
+        let figures = [
+            cell.percent_with_error(|scores| scores.active),
+            cell.percent_with_error(|scores| scores.near),
+            cell.percent_with_error(|scores| scores.far),
+            number(cell.mean(WIDTH)),
+            percent(cell.mean(|scores| scores.withheld).filter(|&share| share > 0.0)),
+            percent(cell.mean(|scores| scores.missingness_alarm)),
+        ];
+        cell.row(|scores| scores.withheld, figures)
+    };
+    let any = cells.iter().any(|cell| cell.mean(|scores| scores.withheld).is_some());
+    table(
+        "Coverage of 95% intervals in percent, with its standard error. The width is the median over the active\n\
+         features, averaged over the draws. Alarms are false ones of the check on missingness, at the 5% level.",
+        &[
+            "design",
+            "method",
+            "draws",
+            "active",
+            "near nulls",
+            "far nulls",
+            "width",
+            "withheld %",
+            "alarms %",
+        ],
+        cells.iter().filter(|_| any).map(row),
+    )
+}
+
+fn tests(cells: &[Cell]) -> Option<String> {
+    let measures: [Measure; 3] =
+        [|scores| scores.familywise_error, |scores| scores.false_discoveries, |scores| scores.power];
+    let row = |cell: &Cell| cell.row(measures[0], measures.map(|measure| cell.percent_with_error(measure)));
+    table(
+        &format!(
+            "Tests of all features, in percent: Holm at {HOLM_LEVEL}, and discoveries at q = {DISCOVERY_LEVEL}."
+        ),
+        &["design", "method", "draws", "familywise error", "false discovery rate", "power"],
+        cells.iter().filter(|cell| cell.mean(measures[0]).is_some()).map(row),
+    )
+}
+
+fn noise(cells: &[Cell], recoveries: &[(f64, Recovery)]) -> Option<String> {
+    let row = |cell: &Cell| {
+        let (_, recovery) = recoveries.iter().find(|(level, _)| *level == cell.arm.noise)?;
+        let recovered = [recovery.continuous, recovery.binary].map(|share| match cell.arm.variant {
+            Variant::Perturbed => percent(Some(share)),
+            Variant::ExactWithin => "no bound".into(),
+        });
+        let over_exact =
+            |measure| cell.over(Arm { noise: 0.0, variant: Variant::Perturbed, ..cell.arm }, measure);
+        let costs = [cell.mean(RISK), over_exact(RISK), cell.mean(WIDTH), over_exact(WIDTH)].map(number);
+        Some(
+            [cell.findings.design.clone(), cell.arm.to_string()]
+                .into_iter()
+                .chain(recovered)
+                .chain(costs)
+                .collect(),
+        )
+    };
+    table(
+        "What noise hides and costs. From one perturbed column a peer can explain this percentage of a continuous\n\
+         column's variance, and get this percentage of a balanced binary one right, where guessing gets 50.",
+        &["design", "method", "continuous", "binary", "excess risk", "over σ = 0", "width", "over σ = 0"],
+        cells.iter().filter_map(row),
+    )
+}
+
+fn causes(caption: &str, cells: &[Cell], cause: fn(&Scores) -> Option<&String>) -> Option<String> {
+    let row = |cell: &Cell| {
+        let causes: Vec<&String> = cell.draws.iter().filter_map(cause).collect();
+        let first = causes.first()?.to_string();
+        Some(vec![cell.findings.design.clone(), cell.arm.to_string(), causes.len().to_string(), first])
+    };
+    table(caption, &["design", "method", "draws", "first cause"], cells.iter().filter_map(row))
+}
+
+/// All the tables for which there is something to show.
+pub(super) fn markdown(studied: &[Findings], recoveries: &[(f64, Recovery)]) -> String {
+    let cells: Vec<Cell> = studied.iter().flat_map(Findings::cells).collect();
+    let tables = [
+        risks(&cells),
+        ratios(studied),
+        coverage(&cells),
+        tests(&cells),
+        noise(&cells, recoveries),
+        causes("Refused.", &cells, |scores| scores.refusal.as_ref()),
+        causes("Failed.", &cells, |scores| scores.failure.as_ref()),
+    ];
+    tables.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

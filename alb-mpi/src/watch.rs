@@ -121,16 +121,13 @@ impl<'a> Watch<'a> {
                 Signal::Failed if !std::mem::replace(&mut self.floor_given, true) => {
                     self.tell([from], Signal::Speak)
                 }
-                Signal::Speak => self
-                    .cluster
-                    .failure
-                    .get()
-                    .into_iter()
-                    .for_each(|(message, status)| self.end(message, *status)),
+                Signal::Speak if let Some((message, status)) = self.cluster.failure.get() => {
+                    self.end(message, *status)
+                }
                 Signal::Spoken => self.spoken = true,
                 Signal::Terminated => self.terminated[from] = true,
                 Signal::Done => self.silences.retain(|&(rank, _)| rank != from),
-                Signal::Alive | Signal::Failed => {}
+                Signal::Alive | Signal::Failed | Signal::Speak => {}
             }
         }
     }

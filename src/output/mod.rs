@@ -156,10 +156,17 @@ pub(crate) fn save(
     for (run, document) in run.iter().flat_map(|run| DOCUMENTS.iter().map(move |document| (run, document))) {
         files.push((folder.join(document.name), Box::new(|out| (document.render)(run, out))));
     }
-    let staged = (!files.is_empty()).then(|| Staged::new(folder, files)).transpose()?;
+    let staged = (!files.is_empty()).then(|| Staged::new(folder, files)).transpose();
+    let failures =
+        runner.gather_everywhere(staged.as_ref().err().map(Error::to_string).into_iter().collect())?;
+    if let Some(failure) = failures.into_iter().next() {
+        // Every process clears its new files away before any ends the job.
+        let error = staged.map(drop).err().unwrap_or(Error::Failed(failure));
+        return runner.barrier().and(Err(error));
+    }
+    let staged = staged?;
     let (part_moves, document_moves) =
         staged.as_ref().map_or(&[][..], |staged| &staged.moves).split_at(parts.len());
-    runner.barrier()?;
     Staged::put_in_place(part_moves)?;
     if let Some(part) = parts.first() {
         part.remove_strangers(folder)?;

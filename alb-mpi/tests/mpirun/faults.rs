@@ -146,6 +146,13 @@ fn no_rank_replaces_a_file_unless_all_can() {
     drop(pipe);
     job.end().failed(1, &["cannot write", "pet.json"]);
     assert_eq!(saved(), before);
+    assert!(
+        fs::read_dir(folder.path("out")).unwrap().all(|entry| !entry
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .starts_with('.'))
+    );
 }
 
 /// Runs a job in which rank 1 is one of the two ignored tests below.

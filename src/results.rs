@@ -19,7 +19,7 @@ pub struct Results<F = Fit> {
     pub complete: u64,
     /// The groups of individuals with the same holders, largest first.
     pub patterns: Vec<Pattern>,
-    /// Every point of every validation curve.
+    /// Every point of every validation curve, one curve after another, by falling penalty.
     pub validation: Vec<Validated>,
     /// How far the last solve was from optimal after each sweep.
     pub violations: Vec<f64>,

@@ -2,7 +2,8 @@
 
 use crate::{
     Error, Infer, Keys, Noise, Settings,
-    input::{DecimalMark, ReadOptions},
+    input::{DecimalMark, InputLimits, ReadOptions},
+    job::free_memory,
 };
 use alb_core::{Estimator, Grid, Options};
 use clap::{
@@ -193,6 +194,7 @@ impl ReadingArgs {
             id: self.id.clone(),
             loose_ids: self.loose_ids,
             decimal: self.decimal,
+            limits: InputLimits { memory: free_memory() as u64, ..InputLimits::default() },
             ..ReadOptions::default()
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     job::{Job, Roster, wanted},
     model::{self, Part},
     output::{self, Run},
-    runner::{Runner, parallel_map},
+    runner::{Runner, guard, parallel_map},
 };
 use std::path::{Path, PathBuf};
 
@@ -34,9 +34,7 @@ pub(super) fn fit(cli: &Cli, FitArgs { out, study }: &FitArgs, runner: &impl Run
     drop(meter);
 
     results.iter().for_each(warn);
-    for part in &mut parts {
-        (part.id_column, part.loose_ids) = (options.id.clone(), options.loose_ids);
-    }
+    parts.iter_mut().for_each(|part| part.loose_ids = options.loose_ids);
     let run = results.as_ref().map(|results| Run { results, response: &study.response, command: &cli.words });
     output::save(runner, out, run, &parts)?;
     let Some(run) = run else { return Ok(()) };
@@ -69,7 +67,7 @@ pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Re
     let parts = parts.collect::<Result<Vec<_>, _>>()?;
     let own = parallel_map(parts.iter().zip(files).collect(), cli.threads, |(part, file)| {
         let mut options = args.reading.options();
-        options.id = options.id.or_else(|| part.id_column.clone());
+
         options.loose_ids |= part.loose_ids;
         input::read_for_prediction(file, &part.encoding, &options).map(|data| (part, data))
     });
@@ -97,9 +95,10 @@ fn read(
     runner: &impl Runner,
 ) -> Result<Vec<Table>, Error> {
     let tables = parallel_map(roster.own(&study.files).iter().collect(), cli.threads, |file| {
-        input::read(file, options)
+        let party = format_args!("party '{}'", input::party_name(file));
+        Ok(guard(party, || input::read(file, options))??)
     });
-    let tables = tables.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let tables = tables.into_iter().collect::<Result<Vec<_>, Error>>()?;
     wanted::columns(runner, &tables, options)?;
     Ok(tables)
 }

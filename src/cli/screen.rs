@@ -141,6 +141,8 @@ fn estimator(results: &Results) -> String {
                 *weights.entry(estimator_name(component.candidate.estimator())).or_insert(0.0) +=
                     component.weight;
             }
+            let mut weights: Vec<_> = weights.into_iter().collect();
+            weights.sort_by(|a, b| b.1.total_cmp(&a.1));
             let shares: Vec<_> =
                 weights.iter().map(|(name, weight)| format!("{:.0}% {name}", 100.0 * weight)).collect();
             format!("an average of {} fits: {}", several.len(), shares.join(", "))

@@ -74,7 +74,7 @@ fn bytes(local: &Local, parties: usize, limits: Limits, options: &Options) -> us
 }
 
 /// The memory that this process can still get, within its container's limit.
-fn free_memory() -> usize {
+pub(crate) fn free_memory() -> usize {
     let Ok(mut system) = System::new() else { return usize::MAX };
     system.refresh_memory();
     let machine = system.available_memory() + system.free_swap();

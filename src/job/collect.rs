@@ -4,10 +4,15 @@ use super::{
     Local,
     seat::{Finished, Journal},
 };
-use crate::{Coefficient, Interval, PartyResults, Pattern, Results, Settings, model::Draft, names::some_of};
+use crate::{
+    Coefficient, Interval, PartyResults, Pattern, Results, Settings, Validated, model::Draft, names::some_of,
+};
 use alb_core::{Estimate, Feature, Fit, NoInterval, Outcome, Seat};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+};
 
 /// What one seat tells process 0. None of it is about an individual.
 #[derive(Serialize, Deserialize)]
@@ -61,11 +66,12 @@ fn details(Local { table, noise, .. }: &Local, features: &[Feature]) -> Details 
         },
         estimate: feature.inference,
     };
-    Details {
-        noise: *noise,
-        notes: table.notes.iter().map(ToString::to_string).collect(),
-        features: table.features.iter().zip(&table.places).zip(features).map(column).collect(),
+    let mut features: Vec<_> = table.features.iter().zip(&table.places).zip(features).map(column).collect();
+    // A copy was zeroed on reading, so the estimate of the feature that was kept is for both together.
+    for index in table.duplicates.iter().flat_map(|&(copy, kept)| [copy, kept]) {
+        features[index].estimate = features[index].estimate.map(|_| Err(NoInterval::Duplicate));
     }
+    Details { noise: *noise, notes: table.notes.iter().map(ToString::to_string).collect(), features }
 }
 
 /// The results of all seats, and the fit if there was one.
@@ -88,7 +94,7 @@ pub(super) fn results(
         labelled: census.labelled,
         complete: census.complete,
         patterns: patterns(&reports),
-        validation: std::mem::take(&mut reports[leading].journal.validation),
+        validation: validation(&reports, leading),
         violations: std::mem::take(&mut reports[leading].journal.violations),
         options: settings.options,
         confidence: settings.confidence,
@@ -148,6 +154,17 @@ fn adjusted_p_values(reports: &[Report]) -> Vec<[f64; 3]> {
     (0..raw.len()).map(|index| [raw[index], holm[index], q_values[index]]).collect()
 }
 
+/// The curves of all teams, as one fitting party saw them, in an order that does not depend on the teams.
+fn validation(reports: &[Report], party: usize) -> Vec<Validated> {
+    let seen = reports.iter().filter(|report| report.seat.party == party);
+    let mut points: Vec<_> = seen.flat_map(|report| &report.journal.validation).copied().collect();
+    points.sort_by_cached_key(|point| {
+        (postcard::to_stdvec(&point.candidate).ok(), Reverse(point.lambda.to_bits()))
+    });
+    points.dedup();
+    points
+}
+
 fn patterns(reports: &[Report]) -> Vec<Pattern> {
     let mut counts = BTreeMap::new();
     for pattern in reports.iter().flat_map(|report| &report.journal.patterns) {
@@ -155,7 +172,7 @@ fn patterns(reports: &[Report]) -> Vec<Pattern> {
     }
     let mut patterns: Vec<_> =
         counts.into_iter().map(|((holders, labelled), rows)| Pattern { holders, labelled, rows }).collect();
-    patterns.sort_by_key(|pattern| std::cmp::Reverse(pattern.rows));
+    patterns.sort_by_key(|pattern| Reverse(pattern.rows));
     patterns
 }
 

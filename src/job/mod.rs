@@ -7,6 +7,7 @@ mod roster;
 mod seat;
 pub(crate) mod wanted;
 
+pub(crate) use budget::free_memory;
 pub(crate) use roster::Roster;
 
 use crate::{
@@ -137,11 +138,7 @@ impl<R: Runner> Job<'_, R> {
         };
         let local = |(table, targets): (Table, _)| {
             let noise = self.settings.noise.level_of(&table.name);
-            let gaps = if noise > 0.0 {
-                table.values.chunks(table.ids.len().max(1)).map(alb_core::gap).collect()
-            } else {
-                Vec::new()
-            };
+            let gaps = if noise > 0.0 { table.gaps() } else { Vec::new() };
             Local { party: self.roster.party(&table.name), table, noise, key: None, gaps, targets }
         };
         Ok(tables.into_iter().zip(targets).map(local).collect())

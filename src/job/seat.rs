@@ -65,7 +65,7 @@ impl Player<'_> {
     pub async fn play(self, port: &Port<'_>, context: &Context<'_>) -> Result<Finished, Error> {
         let Self { seat, role, local, mut values } = self;
         let (table, options, limits) = (&local.table, context.settings.options, context.limits);
-        let (mut ids, mut response) = individuals(local, role);
+        let (ids, response) = individuals(local, role);
         let (count, gaps, targets) = match role {
             Role::Responses => (0, &[][..], &[][..]),
             _ => (table.features.len(), &local.gaps[..], &local.targets[..]),
@@ -83,7 +83,8 @@ impl Player<'_> {
 
         let journal = RefCell::new(Journal::default());
         let observer = |event: Event| match event {
-            _ if seat.team > 0 => {}
+            // Each team reports the curves that it walked, and knows nothing else that team 0 does not.
+            _ if seat.team > 0 && !matches!(event, Event::Validated { .. }) => {}
             Event::Progress { stage, done, total } if context.narrator == Some(seat.party) => {
                 (context.progress)(stage, done, total)
             }
@@ -95,8 +96,7 @@ impl Player<'_> {
             None => Privacy::Exact,
         };
         let targets = Targets::Only(targets);
-        let records =
-            Records { ids: &mut ids, response: &mut response, values: &mut values, privacy, targets };
+        let records = Records { ids: &ids, response: &response, values: &mut values, privacy, targets };
         let features = &mut outgoing.features;
         let participant = Participant { seat, options, limits, records, features, workspace: &mut workspace };
         let outcome = if context.survey {

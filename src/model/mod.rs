@@ -30,8 +30,7 @@ pub struct Model {
 pub struct Part {
     pub(crate) party: String,
     pub(crate) common: Common,
-    /// How the training file's IDs were read, which is the default for new files.
-    pub(crate) id_column: Option<String>,
+    /// Whether the fit matched IDs loosely. Predictions must too, or their noise would differ.
     pub(crate) loose_ids: bool,
     key_fingerprint: Option<String>,
     /// One for each feature that the encoding yields.
@@ -95,7 +94,7 @@ impl Draft {
 
 impl Part {
     pub(crate) fn new(common: Common, Draft { party, key_fingerprint, terms, encoding }: Draft) -> Self {
-        Self { party, common, id_column: None, loose_ids: false, key_fingerprint, terms, encoding }
+        Self { party, common, loose_ids: false, key_fingerprint, terms, encoding }
     }
 }
 

@@ -88,6 +88,7 @@ struct Listing {
     common: Common,
     ids: Vec<String>,
     absent: Vec<String>,
+    spellings: Vec<(String, String)>,
     notes: Vec<String>,
 }
 
@@ -103,6 +104,7 @@ pub(crate) fn predict(
         common: part.common.clone(),
         ids: data.ids.clone(),
         absent: data.absent.clone(),
+        spellings: data.spellings.clone(),
         notes: data.notes.iter().map(ToString::to_string).collect(),
     };
     let listings = runner.gather(own.iter().map(listing).collect())?;
@@ -143,6 +145,8 @@ struct Started {
     common: Common,
     /// Where each party's individuals are among all.
     rows: Vec<Vec<usize>>,
+    /// Individuals whose IDs were loosened, as their files spell them.
+    spellings: Vec<(usize, String)>,
 }
 
 impl Started {
@@ -167,6 +171,8 @@ impl Started {
         let place = |id: &String| all.partition_point(|other| *other < id.as_str());
         let rows: Vec<Vec<_>> =
             listings.iter().map(|listing| listing.ids.iter().map(place).collect()).collect();
+        let spellings = listings.iter().rev().flat_map(|listing| &listing.spellings);
+        let spellings = spellings.map(|(loose, written)| (place(loose), written.clone())).collect();
         let mut holders = vec![0; all.len()];
         for (party, rows) in
             rows.iter().enumerate().filter(|(party, _)| common.fitting.contains(&names[*party]))
@@ -181,7 +187,7 @@ impl Started {
             missing: common.fitting.iter().filter(|name| !names.contains(name)).cloned().collect(),
             holders,
         };
-        Ok(Self { predictions, common, rows })
+        Ok(Self { predictions, common, rows, spellings })
     }
 
     fn is_complete(&self, row: usize) -> bool {
@@ -193,7 +199,7 @@ impl Started {
         ids.filter(|&(row, _)| self.is_complete(row)).map(|(_, id)| id.clone()).collect()
     }
 
-    fn finish(self, mut predictors: Vec<(usize, Vec<f64>)>) -> Result<Predictions, Error> {
+    fn finish(mut self, mut predictors: Vec<(usize, Vec<f64>)>) -> Result<Predictions, Error> {
         let baseline =
             |row| if self.is_complete(row) { self.common.baseline } else { self.common.fallback_baseline };
         let mut values: Vec<_> = (0..self.predictions.ids.len()).map(baseline).collect();
@@ -201,6 +207,7 @@ impl Started {
         for (party, predictor) in predictors {
             self.rows[party].iter().zip(predictor).for_each(|(&row, value)| values[row] += value);
         }
+        self.spellings.into_iter().for_each(|(row, written)| self.predictions.ids[row] = written);
         match values.iter().position(|value| !value.is_finite()) {
             Some(row) => Err(Error::Usage(format!(
                 "the values of '{}' are too large to predict from",

@@ -50,7 +50,8 @@ impl Part {
             return Err(damaged(&"it does not match its checksum"));
         }
         let part: Self = serde_json::from_str(envelope.part.get()).map_err(|error| damaged(&error))?;
-        if part.terms.len() != part.encoding.features().len() || !part.common.parties.contains(&part.party) {
+        let sound = part.encoding.check() && part.terms.len() == part.encoding.features().len();
+        if !sound || !part.common.parties.contains(&part.party) {
             return Err(damaged(&"it contradicts itself"));
         }
         Ok(part)

@@ -137,6 +137,17 @@ fn a_missing_interval_has_its_reason() {
     });
     has(&folder.quick_fit("--infer all").done().out, &["No interval for 'dose': constant"]);
     assert_eq!(feature(&folder.rows("out/coefficients.csv"), "dose")[2..].join(","), "0.0,,,,,,,,constant");
+
+    folder.edit("pet.csv", |rows| {
+        rows[1..].iter_mut().for_each(|row| *row.last_mut().unwrap() = row[2].clone())
+    });
+    has(&folder.quick_fit("--infer all").done().out, &["No interval for 2 features"]);
+    for name in ["dose", "amyloid_frontal"] {
+        assert_eq!(
+            feature(&folder.rows("out/coefficients.csv"), name)[3..].join(","),
+            ",,,,,,,duplicates another feature"
+        );
+    }
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn results_keep_what_a_report_needs() {
     let teamed =
         alb::fit(tables(&blocks), &Settings { threads: Some(6), ..Settings::default() }).unwrap().results;
     assert_eq!((teamed.teams, &teamed.fit, &teamed.patterns), (2, &results.fit, &results.patterns));
-    assert_eq!(teamed.validation.len(), results.validation.len());
+    assert_eq!(teamed.validation, results.validation);
     assert_eq!(alb::check(tables(&blocks), &Settings::default()).unwrap().patterns, results.patterns);
 }
 

@@ -62,7 +62,8 @@ fn ids_that_nearly_match_need_the_flag() {
     folder.quick_fit("--loose-ids").done();
     assert_eq!(folder.text("out/coefficients.csv"), clean);
     folder.alb("predict out mri.csv pet.csv --out p.csv").done();
-    assert_eq!(folder.rows("p.csv").len(), 601);
+    let predictions = folder.rows("p.csv");
+    assert_eq!((predictions.len(), &*predictions[1][0], &*predictions[1][2]), (601, "1.0", "mri+pet"));
 
     let folder = Folder::example();
     folder.edit("pet.csv", |rows| rows[1][0] = "sim0001".into());

@@ -145,7 +145,10 @@ fn estimator(results: &Results) -> String {
             weights.sort_by(|a, b| b.1.total_cmp(&a.1));
             let shares: Vec<_> =
                 weights.iter().map(|(name, weight)| format!("{:.0}% {name}", 100.0 * weight)).collect();
-            format!("an average of {} fits: {}", several.len(), shares.join(", "))
+            match weights[..] {
+                [(name, _)] => format!("an average of {} {name} fits", several.len()),
+                _ => format!("an average of {} fits: {}", several.len(), shares.join(", ")),
+            }
         }
     };
     format!(

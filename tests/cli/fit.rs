@@ -166,18 +166,19 @@ fn columns_can_be_left_out_and_penalties_laid_down() {
 #[test]
 fn names_stay_text() {
     let folder = Folder::example();
+    let (pet, name) = ("+\u{1b}c.csv", "=1+\"x\",<b>");
     let mut rows = folder.rows("pet.csv");
     let index = column(&rows, "fdg_angular");
-    rows[0][index] = "=1+\"x\",\u{1b}[2J".into();
+    rows[0][index] = name.into();
     rows[1][0] = "@SUM(A1)".into();
-    folder.write_rows("+pet.csv", &rows);
+    folder.write_rows(pet, &rows);
     folder.write_rows("...csv", &folder.rows("mri.csv"));
-    let ran = folder.alb(&format!("fit csf.csv ...csv +pet.csv {QUICK} --out out")).done();
-    assert!(ran.out.contains("=1+") && !ran.out.contains('\u{1b}'));
-    assert_eq!(feature(&folder.rows("out/coefficients.csv"), "'=1+\"x\",\u{1b}[2J")[0], "'+pet");
-    assert_eq!(folder.json("out/summary.json")["parties"][0]["name"], "+pet");
+    let ran = folder.alb(&format!("fit csf.csv ...csv {pet} {QUICK} --out out")).done();
+    assert!(ran.out.contains(name) && !(ran.out + &ran.err).contains('\u{1b}'));
+    assert_eq!(feature(&folder.rows("out/coefficients.csv"), &format!("'{name}"))[0], "'+\u{1b}c");
+    assert_eq!(folder.json("out/summary.json")["parties"][0]["name"], "+\u{1b}c");
     assert_eq!(folder.snapshot("out/model").len(), 3);
-    folder.alb("predict out +pet.csv ...csv --out predictions.csv").done();
+    folder.alb(&format!("predict out {pet} ...csv --out predictions.csv")).done();
     let first = &folder.rows("predictions.csv")[1];
-    assert_eq!([&first[0], &first[2]], ["'@SUM(A1)", "'+pet"]);
+    assert_eq!([&first[0], &first[2]], ["'@SUM(A1)", "'+\u{1b}c"]);
 }

@@ -87,6 +87,6 @@ fn one_rank_speaks() {
         folder.mpirun(3, &format!("check {FILES} {QUICK}")).done().out.matches("Individuals: 600").count(),
         1
     );
-    assert_eq!(folder.mpirun(3, "--help").done().out.matches("Usage: alb-mpi").count(), 1);
+    assert_eq!(folder.mpirun(3, "--help").done().out.matches("Exit status").count(), 1);
     folder.mpirun(3, "fit --bogus").failed(2, &["--bogus"]);
 }

@@ -61,8 +61,7 @@ pub(crate) struct Release {
 }
 
 impl Keys {
-    /// The folder of the keys, unless the caller holds them.
-    pub(crate) fn folder(&self) -> Option<PathBuf> {
+    fn folder(&self) -> Option<PathBuf> {
         match self {
             Self::StateFolder => {
                 Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("alb/noise-keys"))
@@ -72,9 +71,14 @@ impl Keys {
         }
     }
 
+    /// Where a party's key will be made, if it has none yet.
+    pub(crate) fn vacancy(&self, party: &str) -> Option<PathBuf> {
+        self.path(party).filter(|path| !path.exists())
+    }
+
     /// A party's key, which is made if it has none yet.
     pub(crate) fn open_or_create(&self, party: &str) -> Result<Key, Error> {
-        if let Some(path) = self.path(party).filter(|path| !path.exists()) {
+        if let Some(path) = self.vacancy(party) {
             create(&path).map_err(Error::io("create the noise key", &path))?;
         }
         let key = self.open(party)?;

@@ -83,16 +83,16 @@ pub(super) struct StudyArgs {
     #[command(flatten)]
     pub reading: ReadingArgs,
     /// Leaves columns out; PARTY:COLUMN does so at one party only
-    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', help_heading = "Reading")]
-    pub exclude: Vec<String>,
+    #[arg(long, value_name = "COLUMN,...", value_parser = names, help_heading = "Reading")]
+    exclude: Vec<Names>,
     /// Takes number-coded columns as categories
-    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', help_heading = "Reading")]
-    pub categorical: Vec<String>,
+    #[arg(long, value_name = "COLUMN,...", value_parser = names, help_heading = "Reading")]
+    categorical: Vec<Names>,
     #[command(flatten)]
     method: MethodArgs,
     /// Adds confidence intervals and tests; PARTY:FEATURE where a name is ambiguous
-    #[arg(long, value_name = "all|FEATURE,...", value_delimiter = ',', help_heading = "Intervals")]
-    pub infer: Vec<String>,
+    #[arg(long, value_name = "all|FEATURE,...", value_parser = names, help_heading = "Intervals")]
+    infer: Vec<Names>,
     /// The intervals' coverage
     #[arg(
         long,
@@ -182,6 +182,16 @@ pub(super) struct PredictArgs {
     pub keys: KeyArgs,
 }
 
+/// The names in one use of an option. Under this alias clap takes them for one value.
+type Names = Vec<String>;
+
+/// Splits a list as a CSV row, so that a name with a comma can be quoted.
+fn names(text: &str) -> Result<Names, &'static str> {
+    let mut rows =
+        csv::ReaderBuilder::new().has_headers(false).trim(csv::Trim::All).from_reader(text.as_bytes());
+    rows.deserialize().next().and_then(Result::ok).ok_or("expected names, separated by commas")
+}
+
 fn noise_level(text: &str) -> Result<(Option<String>, f64), String> {
     let (party, level) =
         text.rsplit_once('=').map_or((None, text), |(party, level)| (Some(party.into()), level));
@@ -208,7 +218,7 @@ impl KeyArgs {
 
 impl StudyArgs {
     pub fn read_options(&self) -> ReadOptions {
-        let (exclude, categorical) = (self.exclude.clone(), self.categorical.clone());
+        let (exclude, categorical) = (self.exclude.concat(), self.categorical.concat());
         ReadOptions { response: self.response.clone(), exclude, categorical, ..self.reading.options() }
     }
 
@@ -220,8 +230,8 @@ impl StudyArgs {
         vec![
             ("--response", self.response.clone()),
             ("--loose-ids", self.reading.loose_ids.to_string()),
-            ("--exclude", self.exclude.join(",")),
-            ("--categorical", self.categorical.join(",")),
+            ("--exclude", self.exclude.concat().join(",")),
+            ("--categorical", self.categorical.concat().join(",")),
             ("--estimator", estimator_name(estimator).into()),
             ("--lambda", given(lambda)),
             ("--alpha1", given(alpha1)),
@@ -231,7 +241,7 @@ impl StudyArgs {
             ("--folds", folds.to_string()),
             ("--tol", tol.to_string()),
             ("--seed", seed.to_string()),
-            ("--infer", self.infer.join(",")),
+            ("--infer", self.infer.concat().join(",")),
             ("--confidence", self.confidence.to_string()),
             ("--exact-within", self.exact_within.to_string()),
         ]
@@ -269,7 +279,7 @@ impl StudyArgs {
                 None => noise.level = *level,
             }
         }
-        let infer = match &self.infer[..] {
+        let infer = match &self.infer.concat()[..] {
             [] => Infer::None,
             [only] if only == "all" => Infer::All,
             names => Infer::Features(names.into()),

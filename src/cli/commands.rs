@@ -7,10 +7,11 @@ use super::{
     screen,
 };
 use crate::{
-    Error, Results, Settings,
+    Error, Keys, Noise, Results, Settings,
     input::{self, ReadOptions, Table},
     job::{Job, Roster, wanted},
     model::{self, Part},
+    names::some_of,
     output::{self, Run},
     runner::{Runner, guard, parallel_map},
 };
@@ -100,12 +101,29 @@ fn read(
     });
     let tables = tables.into_iter().collect::<Result<Vec<_>, Error>>()?;
     wanted::columns(runner, &tables, options)?;
+    if !cli.quiet && roster.team() == 0 {
+        announce_keys(&tables, &study.settings(None)?.noise);
+    }
     Ok(tables)
+}
+
+/// Keys go by name, so a renamed file gets a new one, and no record could show its earlier releases.
+fn announce_keys(tables: &[Table], noise: &Noise) {
+    let noisy = tables.iter().map(|table| &table.name).filter(|party| noise.level_of(party) > 0.0);
+    let (parties, paths): (Vec<_>, Vec<_>) =
+        noisy.filter_map(|party| Some((party, noise.keys.vacancy(party)?))).unzip();
+    if let Some(folder) = paths.first().and_then(|path| path.parent()) {
+        screen::say(&format!(
+            "note: new noise keys for {} go to {}. Keep them: the same data under another key, or another party name, get other noise, which a peer can average",
+            some_of(&parties),
+            folder.display()
+        ));
+    }
 }
 
 /// Results get forwarded, and keys must not go with them.
 fn check_keys_apart(settings: &Settings, out: &Path) -> Result<(), Error> {
-    let crate::Keys::Folder(keys) = &settings.noise.keys else { return Ok(()) };
+    let Keys::Folder(keys) = &settings.noise.keys else { return Ok(()) };
     let resolved = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
         let (known, real) =

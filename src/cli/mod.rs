@@ -12,7 +12,7 @@ use crate::{
 };
 use args::{CheckArgs, FitArgs, PredictArgs};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use std::{env, ffi::OsString, process::ExitCode, time::Duration};
+use std::{env, ffi::OsString, process::ExitCode, thread, time::Duration};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -159,13 +159,9 @@ impl Cli {
 /// This process's rank and the number of ranks, if an MPI launcher started it.
 pub fn launched() -> Option<(usize, usize)> {
     let number = |name| env::var(name).ok()?.parse().ok();
-    [
-        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-        ("PMI_RANK", "PMI_SIZE"),
-        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-    ]
-    .into_iter()
-    .find_map(|(rank, size)| number(rank).zip(number(size)))
+    [("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("PMI_RANK", "PMI_SIZE")]
+        .into_iter()
+        .find_map(|(rank, size)| number(rank).zip(number(size)))
 }
 
 /// Prints a command's one error message.
@@ -178,11 +174,13 @@ pub fn main() -> ExitCode {
     let cli = Cli::new("alb", env::args_os()).unwrap_or_else(|error| error.exit());
     keep_panics_quiet();
     let outcome = match launched() {
-        // A launcher ends the job as soon as one rank fails, which must not be before rank 0 has spoken.
-        Some((1.., 2..)) => return ExitCode::SUCCESS,
-        Some((0, ranks @ 2..)) => Err(Error::Usage(format!(
-            "alb runs every party in one process, and would do the same work {ranks} times: start alb-mpi instead"
-        ))),
+        Some((rank, ranks @ 2..)) => {
+            // Most launchers end the job when rank 0 fails, and then the message is printed once.
+            thread::sleep(Duration::from_secs(if rank == 0 { 0 } else { 3 }));
+            Err(Error::Usage(format!(
+                "alb runs every party in one process, and would do the same work {ranks} times: start alb-mpi instead"
+            )))
+        }
         _ => guard("alb", || cli.run(&Threads { limit: cli.threads })).flatten(),
     };
     outcome.map_or_else(

@@ -78,7 +78,8 @@ fn check_writable(folder: &Path) -> Result<(), Error> {
 }
 
 fn check_ours(path: &Path, signature: &str) -> Result<(), Error> {
-    if path.symlink_metadata().is_ok() && !begins_with(path, signature) {
+    let empty = path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+    if path.symlink_metadata().is_ok() && !empty && !begins_with(path, signature) {
         let path = path.display();
         return Err(Error::Usage(format!(
             "--out: {path} exists, and alb did not write it: move it, or choose another place"
@@ -138,6 +139,8 @@ pub(crate) fn save_file(
     path: &Path,
     render: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
 ) -> Result<(), Error> {
+    // A link stays, and the file that it leads to is replaced.
+    let path = &path.canonicalize().unwrap_or(path.into());
     Staged::put_in_place(&Staged::new(parent(path), vec![(path.into(), Box::new(render))])?.moves)
 }
 

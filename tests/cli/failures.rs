@@ -30,6 +30,8 @@ fn the_users_files_stay() {
         fs::remove_file(folder.path(name)).unwrap();
     }
     folder.alb("predict out csf.csv --out csf.csv").refused(&["csf.csv exists"]);
+    fs::write(folder.path("reserved.csv"), "").unwrap();
+    folder.alb("predict out csf.csv --out reserved.csv").done();
 }
 
 #[cfg(unix)]

@@ -153,10 +153,11 @@ fn a_missing_interval_has_its_reason() {
 #[test]
 fn columns_can_be_left_out_and_penalties_laid_down() {
     let folder = Folder::example();
-    let options = "--estimator mean-fill --penalties 7 --penalty-ratio 0.1 --exclude gfap,mri:scanner";
+    folder.edit("csf.csv", |rows| rows[0][2] = "abeta,42".into());
+    let options = "--estimator mean-fill --penalties 7 --penalty-ratio 0.1 --exclude gfap,\"abeta,42\" --exclude mri:scanner";
     folder.alb(&format!("fit {FILES} --response cognition {options} --out out")).done();
     let text = folder.text("out/coefficients.csv");
-    assert!(!text.contains("gfap") && !text.contains("scanner"));
+    assert!(!text.contains("gfap") && !text.contains("scanner") && !text.contains("abeta,42"));
     assert_eq!(
         folder.json("out/summary.json")["options"]["grid"],
         serde_json::json!({"count": 7, "ratio": 0.1})

@@ -23,6 +23,7 @@ fn keys_are_made_once_and_stay_private() {
     let folder = Folder::example();
     let ran = folder.quick_fit("--noise 0.5").done();
     has(&ran.out, &["perturbed, with noise 0.5."]);
+    has(&ran.err, &["new noise keys for 'csf', 'mri', 'pet'", KEYS]);
     assert_eq!(folder.json("out/summary.json")["predictors"], "perturbed");
     let (keys, results) = (folder.snapshot(KEYS), folder.snapshot("out"));
     let mode = |name: &str| fs::metadata(folder.path(name)).unwrap().permissions().mode() & 0o777;
@@ -34,7 +35,7 @@ fn keys_are_made_once_and_stay_private() {
         assert!(!text.contains("SIM0"), "the output is about no individual");
     }
 
-    folder.quick_fit("--noise 0.5").done();
+    assert!(!folder.quick_fit("--noise 0.5").done().err.contains("new noise keys"));
     assert_eq!((folder.snapshot(KEYS), folder.snapshot("out")), (keys, results.clone()));
     folder.quick_fit("--noise 0.5 --noise-keys other").done();
     assert_ne!(folder.text("out/coefficients.csv"), results["out/coefficients.csv"]);

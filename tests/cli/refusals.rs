@@ -136,7 +136,7 @@ fn alb_under_a_launcher_points_to_alb_mpi() {
         Ran::of(command.env("OMPI_COMM_WORLD_RANK", rank).env("OMPI_COMM_WORLD_SIZE", ranks))
     };
     rank("0", "3").refused(&["alb-mpi", "3 times"]);
-    assert_eq!(rank("1", "3").err, "");
+    rank("1", "3").refused(&["alb-mpi"]);
     assert!(!folder.path("out").exists());
     rank("0", "1").done();
 }

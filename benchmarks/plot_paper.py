@@ -1,4 +1,7 @@
-"""Draws the paper's experiment from the file that `alb study --paper --csv FILE` wrote."""
+"""Draws the paper's experiment from the file that `alb study --paper --csv FILE` wrote.
+
+Bars are two standard errors.
+"""
 
 import argparse
 from pathlib import Path
@@ -8,11 +11,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-# Colours that stay apart for colour-blind readers, and markers for print.
+# Colours that stay apart for colour-blind readers, and markers for print. `discom` has no line of its own:
+# its fit is that of `published`, and its intervals are those of `auto`.
 METHODS = {
-    "auto": ("auto (the default)", "#0072B2", "o"),
-    "discom": ("discom, with ALB's intervals", "#E69F00", "s"),
-    "published": ("discom, with the paper's intervals", "#D55E00", "v"),
+    "auto": ("auto, with cross-fitted intervals", "#0072B2", "o"),
+    "published": ("discom, with the published intervals", "#D55E00", "v"),
     "complete-case": ("complete-case lasso", "#009E73", "^"),
     "full-data": ("lasso with no block missing", "#777777", "x"),
 }
@@ -52,6 +55,7 @@ def main() -> None:
     risk.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     risk.invert_xaxis()
     coverage.axhline(95, color="black", linewidth=0.6, linestyle=":")
+    coverage.set_ylim(top=100.5)
     width.set_ylim(bottom=0)
     figure.legend(
         *risk.get_legend_handles_labels(), loc="outside lower center", ncols=len(METHODS), frameon=False

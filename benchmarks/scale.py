@@ -28,7 +28,7 @@ RUNS = {
     "tall": (1_000_000, 300, "", ""),
     "wide-tenth": (1_000, 20_000, "", ""),
     "wide": (1_000, 200_000, "", ""),
-    "32-parties": (2_000, 3_200, "--parties 32 --missing-blocks 0.3", ""),
+    "32-parties": (1_000, 1_600, "--parties 32 --missing-blocks 0.3", ""),
     "intervals": (5_000, 9_000, "", "--infer all"),
 }
 

@@ -20,13 +20,13 @@ from harness import (
     simulate,
 )
 
-# For each shape: its rows, and the rest of its design.
+# For each shape: its rows, its features, and the rest of its design.
 SHAPES = {
-    "tall": (50_000, "pairs --features 60"),
-    "wide": (400, "pairs --features 15000"),
-    "collinear": (900, "factor --features 600 --correlation 0.99"),
-    "uneven": (3_000, "pairs --widths 800,40,3 --patterns 111=2,110=10,101=1,100=7"),
-    "empty-cells": (900, "factor --features 600 --empty-cells 0.3"),
+    "tall": (50_000, 60, "pairs --features {}"),
+    "wide": (400, 15_000, "pairs --features {}"),
+    "collinear": (900, 600, "factor --features {} --correlation 0.99"),
+    "uneven": (3_000, 800, "pairs --widths {},40,3 --patterns 111=2,110=10,101=1,100=7"),
+    "empty-cells": (900, 600, "factor --features {} --empty-cells 0.3"),
 }
 COMMANDS = ["check", "fit", "predict", "infer"]
 MOST_TARGETS = 1000
@@ -67,6 +67,7 @@ def main() -> None:
     )
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--noise", nargs="+", type=float, default=[0, 0.5])
+    parser.add_argument("--shrink", type=int, default=1, help="divides the shapes' rows and features")
     parser.add_argument("--cores", type=int, default=2)
     arguments = parser.parse_args()
 
@@ -78,9 +79,10 @@ def main() -> None:
     for folder in data_sets(arguments.data) if arguments.data else []:
         measure(folder.name, party_files(folder), "all", arguments)
     for shape in arguments.shapes:
-        rows, design = SHAPES[shape]
+        rows, width, design = SHAPES[shape]
+        rows, width = max(rows // arguments.shrink, 400), max(width // arguments.shrink, 30)
         with scratch() as folder:
-            files = simulate(folder, f"{design} --rows {rows}")
+            files = simulate(folder, f"{design.format(width)} --rows {rows}")
             features = [name for path in files for name in columns(path)]
             step = len(features) // MOST_TARGETS
             targets = ",".join(features[::step]) if step > 1 else "all"

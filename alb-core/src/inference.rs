@@ -16,7 +16,8 @@ use crate::problem::{Matrix, Penalty, Problem, RightSide};
 use crate::setup::Study;
 use crate::tasks::{self, Batches};
 use crate::{
-    Error, Estimate, Estimator, Feature, IntervalMethod, Link, Missingness, NoInterval, Options, Shape, Stage,
+    Error, Estimate, Estimator, Event, Feature, IntervalMethod, Link, Missingness, NoInterval, Options,
+    Shape, Stage,
 };
 use core::cell::Cell;
 use pilot::Pilot;
@@ -33,8 +34,12 @@ const LEAST_NORM: f64 = 0.1;
 /// The weight of the spread among the folds' pilots, which measures the error that debiasing leaves.
 const PILOT_SPREAD: f64 = 2.0;
 
+/// A rare feature can miss all large residuals by chance, and its influences then understate the variance. So the
+/// variance may fall below its value under constant error variance by this factor, and no further.
+const LEEWAY: f64 = 1.25;
+
 /// What a lane contributes to its feature's result. Each entry is summed over the parties.
-type Sums = [f64; 7];
+type Sums = [f64; 10];
 /// The column times the feature's covariances.
 const NORM: usize = 0;
 /// The pilots' mean for the feature, and their mean square.
@@ -42,10 +47,17 @@ const PILOT: usize = 1;
 const PILOT_SQUARE: usize = 2;
 /// The column times the pilot's score.
 const SCORE: usize = 3;
+/// The sum of the squared influences.
 const VARIANCE: usize = 4;
-/// The sum of squares by which the column misses its conditions beyond what noise explains.
-const MISS: usize = 5;
-const DUPLICATES: usize = 6;
+/// The sum of the column's squared predictor times the pilot's squared residual, and what it would be if the two
+/// were unrelated.
+const PAIRED: usize = 5;
+const UNPAIRED: usize = 6;
+/// The sum of squares by which the column misses its conditions beyond what noise explains, and the same with
+/// each weighted by the pilots' mean square.
+const MISS: usize = 7;
+const WEIGHTED_MISS: usize = 8;
+const DUPLICATES: usize = 9;
 
 /// A result as teams merge it: the estimate, its standard error, and a code that is zero for a sound one.
 type Slot = [f64; 3];
@@ -113,6 +125,9 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
             batch.lanes.iter_mut().zip(own.as_chunks_mut().0).zip(remainders.chunks_mut(layout.folds))
         {
             measure_column(study, lane, &pilot, own, remainders);
+        }
+        for (target, lane) in (task * width..).zip(&batch.lanes[..places.len()]) {
+            (study.observer)(Event::PrecisionColumn { target, coefficients: lane.x });
         }
         influence::add_score_and_variance(batch, &pilot, own.as_chunks_mut().0).await?;
         batch.channel.sum(&mut space[..sums_len(places.len(), layout.folds)]).await?;
@@ -194,7 +209,7 @@ fn measure_column(study: &Study, lane: &mut Lane, pilot: &Pilot, sums: &mut Sums
     for ((gradient, noise), square) in lane.gradient.iter().zip(&*lane.penalty).zip(pilot.squares) {
         let miss = (gradient.abs() - noise).max(0.0);
         sums[MISS] += miss * miss;
-        sums[VARIANCE] += miss * miss * square;
+        sums[WEIGHTED_MISS] += miss * miss * square;
     }
 }
 
@@ -203,7 +218,8 @@ fn conclude(state: State, sums: &Sums, remainders: &[f64]) -> Slot {
     let mean = remainders.iter().sum::<f64>() / folds;
     let spread =
         remainders.iter().map(|remainder| (remainder - mean) * (remainder - mean)).sum::<f64>() / folds;
-    let variance = sums[VARIANCE] + sums[MISS] * sums[PILOT_SQUARE] + PILOT_SPREAD * spread;
+    let sampling = sums[VARIANCE] * (sums[UNPAIRED] / (LEEWAY * sums[PAIRED])).max(1.0);
+    let variance = sampling + PILOT_SPREAD * spread + sums[WEIGHTED_MISS] + sums[MISS] * sums[PILOT_SQUARE];
     let (value, std_error) = (sums[PILOT] - sums[SCORE] / sums[NORM], libm::sqrt(variance) / sums[NORM]);
     if sums[DUPLICATES] > 0.0 {
         [0.0, 0.0, DUPLICATE]

@@ -152,6 +152,11 @@ impl<'a> Layout<'a> {
         self.overlap(party).runs(set).map(move |(places, weight)| (self.shared(party, places), weight))
     }
 
+    /// The same rows, one by one.
+    pub fn shared_in_set(&self, party: usize, set: RowSet) -> impl Iterator<Item = usize> {
+        self.shared_runs(party, set).flat_map(|(rows, _)| rows).map(|&row| row as usize)
+    }
+
     /// The rows in a fold of a class that a party shares.
     pub fn shared_in(&self, party: usize, class: usize, fold: usize) -> &'a [u32] {
         self.shared(party, self.overlap(party).fold(class, fold))

@@ -39,6 +39,20 @@ pub enum Event<'a> {
         /// This party's coefficients, for features and a response with unit variance.
         coefficients: &'a [f64],
     },
+    /// One of the fits that intervals are debiased from.
+    Pilot {
+        /// The fold that it leaves out.
+        fold: usize,
+        /// This party's coefficients, for features and a response with unit variance.
+        coefficients: &'a [f64],
+    },
+    /// A precision column, which shows what a feature has been adjusted for.
+    PrecisionColumn {
+        /// The feature's place among those that get an interval, counted party by party.
+        target: usize,
+        /// This party's entries, for standardized features.
+        coefficients: &'a [f64],
+    },
     /// A sweep in the last solve of the heaviest component.
     Sweep {
         /// The largest violation of the optimality conditions that any party found.

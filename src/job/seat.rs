@@ -155,7 +155,7 @@ impl Journal {
                 });
             }
             Event::Sweep { violation } => self.violations.push(violation),
-            Event::Progress { .. } => {}
+            Event::Progress { .. } | Event::Pilot { .. } | Event::PrecisionColumn { .. } => {}
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::setup::Study;
 use crate::{Error, Estimate, Feature, Link, NoInterval, Targets};
 
 /// The fewest individuals that each pair of parties must share, and the fewest labelled rows of each party.
-const LEAST_OVERLAP: u64 = 20;
+const LEAST_OVERLAP: u64 = 15;
 const LEAST_LABELLED: u64 = 30;
 
 /// The fewest labelled individuals that must differ from the majority in a feature that has one.

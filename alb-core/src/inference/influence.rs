@@ -4,7 +4,7 @@
 //! parties add their shares of its influence before anyone squares it. That is what accounts for the overlaps.
 
 use super::pilot::Pilot;
-use super::{SCORE, Sums, VARIANCE};
+use super::{PAIRED, SCORE, Sums, UNPAIRED, VARIANCE};
 use crate::batch::Batch;
 use crate::channel::each;
 use crate::lane::Lane;
@@ -74,6 +74,18 @@ fn noise_bias(study: &Study, column: &[f64], pilot: &Pilot) -> heapless::Vec<f64
     pilot.folds().filter(|_| study.noise > 0.0).map(bias).collect()
 }
 
+fn compare_pairings(layout: &Layout, rows: RowSet, [column, residual]: [&[f64]; 2], sums: &mut Sums) {
+    let (mut columns, mut residuals) = (0.0, 0.0);
+    for (run, _) in layout.own().runs(rows) {
+        for (v, r) in column[run.clone()].iter().zip(&residual[run]) {
+            columns += v * v;
+            residuals += r * r;
+            sums[PAIRED] += v * v * r * r;
+        }
+    }
+    sums[UNPAIRED] = columns * residuals / layout.own().count(rows);
+}
+
 /// Adds this party's part of the score and of the variance for the column in each of the first lanes. The lanes'
 /// residuals are spent on it.
 pub async fn add_score_and_variance<L: Link>(
@@ -88,6 +100,7 @@ pub async fn add_score_and_variance<L: Link>(
         lane.predict(study, 0..layout.rows);
         let Lane { change, correction, residual, x, .. } = lane;
         let (column, bias) = (change.released(block), noise_bias(study, x, pilot));
+        compare_pairings(layout, rows, [&column, pilot.residual], sums);
         let mut share = Shared::zeroed(&mut correction[..layout.rows]);
         let mut add = |row, influence| share.update(row, |share| share + influence);
         for party in each(layout.fitting).filter(|&party| party != layout.party) {

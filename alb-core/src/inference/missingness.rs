@@ -37,7 +37,7 @@ pub async fn test<L: Link>(
 ) -> Result<Option<Missingness>, Error> {
     let layout = &study.layout;
     let over = |party: usize, rows: RowSet, values: &[f64]| {
-        totals(layout.shared_runs(party, rows).flat_map(|(rows, _)| rows).map(|&row| values[row as usize]))
+        totals(layout.shared_in_set(party, rows).map(|row| values[row]))
     };
     let predictor = pilot.predictor(layout.party);
     let by_response =

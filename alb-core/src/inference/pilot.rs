@@ -2,13 +2,14 @@
 
 use crate::arena::{Arena, piece, total};
 use crate::batch::Batch;
-use crate::layout::CLASSES;
+use crate::channel::each;
+use crate::layout::{CLASSES, RowSet};
 use crate::path;
-use crate::problem::Penalty;
+use crate::problem::{Penalty, reciprocal};
 use crate::released::{Released, Shared, stride};
 use crate::setup::Study;
 use crate::wire::Kind;
-use crate::{Error, IntervalMethod, Link, Options, Shape};
+use crate::{Error, Event, IntervalMethod, Link, Options, Shape};
 
 const PENALTY: Penalty = Penalty::Scaled { level: 0.9, shedding: 3.0 };
 
@@ -21,6 +22,8 @@ pub struct Pilot<'a> {
     predictors: Released<'a>,
     /// This party's, from its rows for within-party moments.
     pub within: &'a [f64],
+    /// The residual whose product with a column is its score.
+    pub residual: &'a [f64],
 }
 
 impl Pilot<'_> {
@@ -40,7 +43,7 @@ pub const fn workspace(shape: &Shape, options: &Options) -> usize {
         coefficients,
         piece::<f64>(shape.features),
         piece::<f64>(rows.saturating_mul(shape.parties)),
-        piece::<f64>(rows),
+        piece::<f64>(rows).saturating_mul(2),
     ])
 }
 
@@ -61,6 +64,7 @@ pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -
     for (fold, fit) in coefficients.chunks_mut(block.features).enumerate() {
         let lane = &mut batch.lanes[if cross_fitted { fold } else { 0 }];
         fit.copy_from_slice(lane.x);
+        (study.observer)(Event::Pilot { fold, coefficients: fit });
         squares.iter_mut().zip(&*fit).for_each(|(square, x)| *square += x * x / layout.folds as f64);
         for held_out in (0..CLASSES).map(|class| layout.own().fold(class, fold)) {
             lane.predict(study, held_out.clone());
@@ -85,5 +89,13 @@ pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -
             .try_for_each(|(rows, _)| predictors.read(peer * block.padded, rows, &mut message))?;
         message.finish()?;
     }
-    Ok(Pilot { coefficients, squares, predictors: predictors.into_released(), within })
+
+    let (predictors, residual) = (predictors.into_released(), arena.zeroed::<f64>(block.padded));
+    let mut add = |party: usize, rows: RowSet, sign: f64, values: &[f64]| {
+        let factor = sign * reciprocal(layout.overlap(party).count(rows));
+        layout.shared_in_set(party, rows).for_each(|row| residual[row] += factor * values[row]);
+    };
+    each(layout.fitting).for_each(|party| add(party, rows, 1.0, &predictors[party * block.padded..]));
+    add(layout.party, rows.labelled(), -1.0, &layout.response);
+    Ok(Pilot { coefficients, squares, predictors, within, residual })
 }

@@ -1,6 +1,6 @@
 //! Seeded studies, and the pooled formulas that the protocol is checked against.
 
-use crate::network::Party;
+use crate::network::{Party, id};
 use alb_core::Feature;
 use rand_chacha::ChaCha8Rng;
 use rand_core::{Rng, SeedableRng};
@@ -32,6 +32,8 @@ pub struct Design {
     pub unlabelled: f64,
     /// The coefficient of each party's first feature. All others are zero.
     pub effect: f64,
+    /// Between the j-th features of any two parties.
+    pub correlation: f64,
 }
 
 impl Design {
@@ -42,6 +44,7 @@ impl Design {
             features: vec![features; 3],
             unlabelled: 0.0,
             effect: 1.0,
+            correlation: 0.36,
         }
     }
 
@@ -59,12 +62,18 @@ impl Design {
             (0..random.below(5)).map(|_| (1 + random.below((1 << parties) - 1) as u64, 1 + random.below(30))),
         );
         let features = (0..parties).map(|_| 1 + random.below(40)).collect();
-        Self { patterns, features, unlabelled: 0.15 * random.below(2) as f64, effect: random.uniform() }
+        Self {
+            patterns,
+            features,
+            unlabelled: 0.15 * random.below(2) as f64,
+            effect: random.uniform(),
+            correlation: 0.36,
+        }
     }
 
-    /// The j-th features of all parties are correlated at 0.36.
     pub fn draw(&self, seed: u64) -> Vec<Party> {
-        let mut random = Random::new(seed);
+        let (mut random, shared, own) =
+            (Random::new(seed), self.correlation.sqrt(), (1.0 - self.correlation).sqrt());
         let mut parties: Vec<_> = self
             .features
             .iter()
@@ -74,7 +83,7 @@ impl Design {
         for (individual, holders) in rows.enumerate() {
             let common: Vec<_> = (0..*self.features.iter().max().unwrap()).map(|_| random.normal()).collect();
             let mut block = |count: usize| {
-                common[..count].iter().map(|common| 0.6 * common + 0.8 * random.normal()).collect()
+                common[..count].iter().map(|common| shared * common + own * random.normal()).collect()
             };
             let blocks: Vec<Vec<f64>> = self.features.iter().map(|&count| block(count)).collect();
             let y = 5.0
@@ -172,4 +181,29 @@ impl Pooled {
 /// Coefficients for standardized features.
 pub fn standardized<'a>(features: impl Iterator<Item = &'a Feature>) -> Vec<f64> {
     features.map(|feature| feature.coefficient * feature.scale).collect()
+}
+
+/// The fold of each of a pattern's individuals, by the rule that the wire format lays down.
+pub fn folds(seed: u64, holders: u64, labelled: bool, individuals: &[usize]) -> Vec<usize> {
+    let mix = |z: u64| {
+        let z = z.wrapping_add(0x9e3779b97f4a7c15);
+        let z = [(30, 0xbf58476d1ce4e5b9), (27, 0x94d049bb133111eb)]
+            .iter()
+            .fold(z, |z, (by, odd)| (z ^ z >> by).wrapping_mul(*odd));
+        z ^ z >> 31
+    };
+    let hash = |seed, value| mix(mix(seed) ^ value);
+    let rank = |individual: usize| hash(seed, u128::from_be_bytes(id(individual).0) as u64);
+    let ranks: Vec<_> = individuals.iter().map(|&individual| rank(individual)).collect();
+    let first = hash(hash(seed, holders), labelled.into()) % 5;
+    ranks.iter().map(|own| (first as usize + ranks.iter().filter(|&other| other < own).count()) % 5).collect()
+}
+
+pub fn correlation(a: &[f64], b: &[f64]) -> f64 {
+    let centred = |values: &[f64]| {
+        let centre = mean(values.iter().copied());
+        values.iter().map(|value| value - centre).collect::<Vec<_>>()
+    };
+    let (a, b) = (centred(a), centred(b));
+    moment(&a, &b) / (moment(&a, &a) * moment(&b, &b)).sqrt().max(1e-300)
 }

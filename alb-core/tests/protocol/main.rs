@@ -1,8 +1,13 @@
 //! The protocol as a whole, with all parties on one thread.
 
 mod data;
+mod faults;
+mod intervals;
 mod network;
+mod privacy;
+mod refusals;
 mod solver;
+mod wire;
 
 use alb_core::{Estimator, Options};
 

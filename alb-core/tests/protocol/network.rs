@@ -40,7 +40,7 @@ pub struct Run<'a> {
     pub options: Options,
     pub limits: Limits,
     pub teams: usize,
-    pub targets: &'a dyn Fn(usize) -> Targets<'a>,
+    pub targets: &'a dyn Fn(usize) -> Targets<'static>,
     pub noise: &'a dyn Fn(usize) -> f64,
     pub key: &'a dyn Fn(usize) -> NoiseKey,
     pub fault: Option<Fault<'a>>,

@@ -65,7 +65,8 @@ fn sixty_four_parties_fit() {
     let patterns = (0..150)
         .map(|_| ((0..64).fold(0, |holders, party| holders | u64::from(random.below(4) > 0) << party), 1))
         .collect();
-    let parties = Design { patterns, features: vec![2; 64], unlabelled: 0.1, effect: 0.1 }.draw(5);
+    let parties =
+        Design { patterns, features: vec![2; 64], unlabelled: 0.1, effect: 0.1, correlation: 0.36 }.draw(5);
     assert_optimal(
         &parties,
         &Run { options: fixed(0.1, 0.5, 0.3), ..Run::default() }.fit(&parties).unwrap(),
@@ -128,7 +129,7 @@ fn indefinite_weights_are_refused_with_ones_that_work() {
 fn a_fit_that_does_not_converge_is_an_error() {
     // Two parties hold nearly the same column, so without a penalty the sweeps crawl.
     let mut parties =
-        Design { patterns: vec![(0b11, 30)], features: vec![1, 1], unlabelled: 0.0, effect: 1.0 }.draw(6);
+        Design { patterns: vec![(0b11, 30)], features: vec![1, 1], ..Design::pairs(0, 0) }.draw(6);
     parties[1].columns[0] =
         parties[0].columns[0].iter().zip(&parties[1].columns[0]).map(|(a, b)| a + 1e-6 * b).collect();
     let options = Options { lambda: Some(0.0), tolerance: 1e-10, ..with(Estimator::MeanFill) };

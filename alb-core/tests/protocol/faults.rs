@@ -1,0 +1,96 @@
+//! Messages that are lost, repeated, cut, late or damaged.
+
+use crate::data::{Design, Random};
+use crate::network::{Finished, Message, Party, Run};
+use crate::with;
+use alb_core::{Error, Estimator, Options, Targets};
+use std::cell::{Cell, RefCell};
+
+/// Small fits that between them send every kind of message, each with the number that it sends.
+fn cases() -> Vec<(Vec<Party>, Run<'static>, Finished, usize)> {
+    let loose = |estimator| Options { folds: 2, tolerance: 1e-3, ..with(estimator) };
+    let runs = [
+        Run { options: loose(Estimator::Auto), targets: &|_| Targets::Only(&[0]), ..Run::default() },
+        Run {
+            options: Options { lambda: Some(0.3), ..loose(Estimator::Discom) },
+            teams: 2,
+            ..Run::default()
+        },
+        Run { options: loose(Estimator::MeanFill), noise: &|_| 0.3, ..Run::default() },
+    ];
+    let case = |run: Run<'static>| {
+        let (parties, sent) = (Design::pairs(20, 2).draw(1), Cell::new(0));
+        let count = |message: &Message| {
+            sent.set(sent.get() + 1);
+            (vec![message.bytes.clone()], 0)
+        };
+        let expected = Run { fault: Some(&count), ..run }.fit(&parties).unwrap();
+        (parties, run, expected, sent.get())
+    };
+    runs.map(case).into()
+}
+
+/// Spoils one message in each of many runs, and counts those that end in a result and in an error.
+fn spoil(
+    runs: usize,
+    fault: impl Fn(&mut Random, Vec<u8>) -> (Vec<Vec<u8>>, usize),
+    check: impl Fn(&Finished, &Finished),
+) -> [usize; 2] {
+    let mut ends = [0, 0];
+    for (seed, (parties, run, expected, messages)) in (0..runs).zip(cases().iter().cycle()) {
+        let random = RefCell::new(Random::new(seed as u64));
+        // Half of the faults go to the set-up, which has few messages but most of the parsing.
+        let victim = random.borrow_mut().below(if seed % 2 == 0 { *messages } else { 70 });
+        let sent = Cell::new(0);
+        let fault = |message: &Message| match sent.replace(sent.get() + 1) == victim {
+            true => fault(&mut random.borrow_mut(), message.bytes.clone()),
+            false => (vec![message.bytes.clone()], 0),
+        };
+        let result = Run { fault: Some(&fault), ..*run }.fit(parties);
+        result.iter().for_each(|found| check(found, expected));
+        ends[usize::from(result.is_err())] += 1;
+    }
+    ends
+}
+
+#[test]
+fn lost_repeated_cut_and_late_messages_give_the_right_answer_or_an_error() {
+    let fault = |random: &mut Random, bytes: Vec<u8>| match random.below(4) {
+        0 => (vec![], 0),
+        1 => (vec![bytes.clone(), bytes], 0),
+        2 => (vec![bytes[..random.below(bytes.len())].to_vec()], 0),
+        _ => (vec![bytes], 1 + random.below(200)),
+    };
+    let [results, errors] = spoil(1200, fault, |found, expected| assert_eq!(found, expected));
+    assert!(results > 250 && errors > 800, "{results} results, {errors} errors");
+}
+
+#[test]
+fn no_damage_makes_a_party_panic_or_hang() {
+    let fault = |random: &mut Random, mut bytes: Vec<u8>| {
+        let at = random.below(bytes.len());
+        match random.below(4) {
+            0 => bytes[at] ^= 1 << random.below(8),
+            1 => bytes[at..].iter_mut().for_each(|byte| *byte = random.below(256) as u8),
+            2 => bytes[3..].fill(0xff),
+            _ => bytes.extend(std::iter::repeat_n(0, 1 + random.below(3000))),
+        }
+        (vec![bytes], 0)
+    };
+    let finite = |found: &Finished, _: &Finished| {
+        assert!(found.all_features().all(|feature| feature.coefficient.is_finite()))
+    };
+    let [_, errors] = spoil(600, fault, finite);
+    assert!(errors > 300, "{errors} errors");
+}
+
+#[test]
+fn another_wire_version_is_named() {
+    let newer = |message: &Message| {
+        let mut bytes = message.bytes.clone();
+        bytes[3] += u8::from(message.from == 2);
+        (vec![bytes], 0)
+    };
+    let error = Run { fault: Some(&newer), ..Run::default() }.fit(&Design::pairs(20, 2).draw(1)).unwrap_err();
+    assert_eq!(error, Error::Version { party: 2, version: alb_core::WIRE_VERSION + 1 });
+}

@@ -1,0 +1,63 @@
+//! The wire format, on literal bytes, and where messages go.
+
+use crate::data::Design;
+use crate::fixed;
+use crate::network::{Message, Party, Run};
+use std::cell::RefCell;
+
+fn traffic(parties: &[Party], run: Run) -> Vec<Message> {
+    let messages = RefCell::new(vec![]);
+    let record = |message: &Message| {
+        messages.borrow_mut().push(message.clone());
+        (vec![message.bytes.clone()], 0)
+    };
+    Run { fault: Some(&record), ..run }.fit(parties).unwrap();
+    messages.into_inner()
+}
+
+#[test]
+fn messages_have_the_documented_bytes() {
+    let party = |response: [f64; 4]| Party {
+        individuals: vec![0, 1, 2, 3],
+        response: response.into(),
+        columns: vec![vec![1.0, -1.0, 1.0, -1.0]],
+    };
+    let parties = [party([2.0, -2.0, 2.0, -2.0]), party([f64::NAN; 4])];
+    let messages = traffic(&parties, Run { options: fixed(1.0, 0.5, 0.25), ..Run::default() });
+    let hex = |message: &Message| message.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let sent: Vec<_> = messages.iter().filter(|message| message.from == 0).map(hex).collect();
+    let hello = [
+        "000000",                                                 // Hello, sequence 0
+        "010201",                                                 // version, parties, teams
+        "02",                                                     // discom
+        "01000000000000f03f01000000000000e03f01000000000000d03f", // lambda and the alphas
+        "0005",                                                   // no grid, five folds
+        "95d626e80b2e113e",                                       // tolerance
+        "010000",                                                 // seed, intervals, exact within
+        "03088008",                                               // channels, batch, capacity
+        "0000000000000000",                                       // noise
+    ];
+    assert_eq!(sent[0], hello.concat());
+    // Four IDs and no more to come. The first is the SHA-256 of "3", and has a response.
+    assert!(sent[1].starts_with(&["010100", "0401", "4e07408562bedb8b60ce05c1decfe3ad", "01"].concat()));
+    // The responses of "3", "0", "1" and "2", which is the order of their digests.
+    assert_eq!(
+        sent[3],
+        ["020300", "00000000000000c0", "0000000000000040", "00000000000000c0", "0000000000000040"].concat()
+    );
+    // The roll call: one feature.
+    assert_eq!(sent[4], "030400000000000000f03f");
+}
+
+#[test]
+fn parties_that_share_nobody_exchange_scalars_only() {
+    let parties = Design { patterns: vec![(0b011, 50), (0b110, 50)], ..Design::pairs(0, 4) }.draw(1);
+    let messages = traffic(&parties, Run { options: fixed(0.1, 0.5, 0.25), ..Run::default() });
+    let sweep_lengths = |to: usize| {
+        let sweeps = messages
+            .iter()
+            .filter(|message| (message.from, message.to, message.channel, message.bytes[0]) == (0, to, 0, 4));
+        sweeps.map(|message| message.bytes.len()).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!([sweep_lengths(1), sweep_lengths(2)], [[3 + 16 + 8 * 50].into(), [3 + 16].into()]);
+}

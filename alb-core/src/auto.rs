@@ -101,7 +101,7 @@ fn blend(
     // The best of many fits to pure noise looks better than none, so the result fades out unless one score
     // stands above what noise would give, or the winner clearly beats the mean.
     let lead = -winner.loss() / error_of_sum(winner.losses[..folds].iter().copied());
-    let evidence = ((entry - 0.9) / 0.3).max((lead - 2.0) / 2.0).clamp(0.0, 1.0);
+    let evidence = ((entry - 0.9) / 0.3).max((lead - 3.0) / 2.0).clamp(0.0, 1.0);
     let evidence = if study.options.lambda.is_some() { 1.0 } else { evidence };
     let shares: f64 = choice.iter().map(|chosen| chosen.weight).sum();
     for chosen in &mut choice {

@@ -112,11 +112,16 @@ impl<'a, L: Link> Batch<'a, L> {
         Ok(())
     }
 
-    /// Moves the busy lanes from `previous` to `x` at all parties at once, and computes their gradients.
-    pub async fn jump(&mut self) -> Result<(), Error> {
+    /// Moves the busy lanes' residuals from `previous` to `x`, at all parties at once.
+    pub async fn exchange(&mut self) -> Result<(), Error> {
         descent::jump(self.study, &mut self.lanes);
         self.send_moves().await?;
-        self.receive_moves(!(1 << self.channel.seat.party)).await?;
+        self.receive_moves(!(1 << self.channel.seat.party)).await
+    }
+
+    /// Moves the busy lanes from `previous` to `x`, and computes their gradients.
+    pub async fn jump(&mut self) -> Result<(), Error> {
+        self.exchange().await?;
         self.adopt_wanted();
         Ok(())
     }
@@ -246,10 +251,10 @@ impl<'a, L: Link> Batch<'a, L> {
         let mut undone = 0;
         let refined = self.lanes.iter_mut().enumerate().filter(|(_, lane)| lane.is_busy());
         for ((index, lane), [convex, wanted]) in refined.zip(curvatures) {
-            let ratio = if convex > 0.0 { wanted / convex } else { 1.0 };
-            let fresh = lane.fresh;
+            // The first move is a plain convex fit, which needs no guard.
+            let ratio = if convex > 0.0 && !lane.fresh { wanted / convex } else { 1.0 };
             lane.fresh &= convex <= 0.0;
-            if ratio < too_flat && !fresh {
+            if ratio < too_flat {
                 undone |= 1 << index;
                 shorten_step(lane, 0.0);
             } else if ratio > TOO_STEEP {

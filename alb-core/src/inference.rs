@@ -10,6 +10,7 @@ pub use eligibility::admit;
 use crate::arena::{Arena, piece, total};
 use crate::batch::Batch;
 use crate::choice::Choice;
+use crate::descent;
 use crate::lane::{Lane, State};
 use crate::layout::RowSet;
 use crate::problem::{Matrix, Penalty, Problem, RightSide};
@@ -172,9 +173,13 @@ async fn precision_columns<L: Link>(
     };
     batch.load(&mut targets.clone().map(RightSide::Unit).map(unbiased));
     for (lane, target) in batch.lanes.iter_mut().zip(targets) {
-        target.inspect(|&feature| lane.x[feature] = 1.0);
+        if let Some(feature) = target {
+            // The first solve is on the convex matrix alone, whose diagonal has the noise in it.
+            (lane.x[feature], lane.offset[feature]) = (1.0, -1.0 - study.block.noise[feature]);
+        }
     }
-    batch.jump().await?;
+    batch.exchange().await?;
+    descent::full_gradient(study, &mut batch.lanes);
     for (lane, sums) in batch.lanes.iter().zip(sums) {
         *sums = Sums::default();
         sums[DUPLICATES] = f64::from(eligibility::holds_duplicate(study, lane));

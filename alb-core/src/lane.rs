@@ -208,14 +208,13 @@ impl<'a> Lane<'a> {
         self.set_offsets(study);
     }
 
-    /// The standard deviation of a null feature's score: the norm of the residual, individual by individual.
-    pub fn score_noise(&self, study: &Study) -> f64 {
-        let dot = |a, b| study.block.kernels.dot(a, b);
-        let (released, exact) = self.residual.split_at(study.block.padded);
-        let mut squares = dot(self.residual, self.residual);
-        if !exact.is_empty() {
-            squares += 2.0 * dot(released, exact);
-        }
+    /// The standard deviation of a null feature's score: the norm of the wanted matrix's residual, individual by
+    /// individual.
+    fn score_noise(&self, study: &Study) -> f64 {
+        let pending = if self.fresh && self.problem.is_refined() { &*self.correction } else { &[] };
+        let parts = self.residual.chunks(study.block.padded).chain(pending.chunks(study.block.padded));
+        let squares: f64 =
+            parts.clone().flat_map(|a| parts.clone().map(|b| study.block.kernels.dot(a, b))).sum();
         libm::sqrt(squares.max(0.0))
     }
 

@@ -104,12 +104,8 @@ pub fn holds_duplicate(study: &Study, lane: &Lane) -> bool {
     let others =
         (0..study.block.features).filter(|&feature| lane.problem.right != RightSide::Unit(Some(feature)));
     let highest = others.clone().map(|feature| lane.gradient[feature].abs()).fold(0.0, f64::max);
-    let mut suspects = others.filter(|&feature| lane.gradient[feature].abs() >= (0.9 * highest).max(0.3));
-    // Rounding can leave dust in the released rows when the target's column is in the exact ones.
-    let start = if matches!(lane.problem.right, RightSide::Unit(Some(_))) { study.block.within } else { 0 };
-    suspects.any(|feature| {
-        let pairs =
-            lane.residual[start..][..study.layout.rows].iter().zip(&study.block.column(feature)[start..]);
+    others.filter(|&feature| lane.gradient[feature].abs() > 0.9 * highest).any(|feature| {
+        let pairs = lane.residual[..study.layout.rows].iter().zip(study.block.column(feature));
         let mut sums = [0.0; 6];
         for (&a, &b) in pairs.filter(|&(&a, _)| a != 0.0) {
             sums.iter_mut().zip([1.0, a, b, a * a, b * b, a * b]).for_each(|(sum, term)| *sum += term);

@@ -12,6 +12,7 @@ mod sketch;
 pub use rule::{Filler, Rule};
 pub use sketch::{Sketch, shortlist};
 
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use serde::{Deserialize, Serialize};
 
 /// The most columns from which a rule picks its neighbours.
@@ -32,11 +33,11 @@ impl Moments {
     /// Measures a column, and counts its observed cells.
     pub fn of(column: &[f64]) -> (Self, usize) {
         let Some(&first) = column.iter().find(|value| !value.is_nan()) else { return (Self::default(), 0) };
-        let observed = column.iter().filter(|value| !value.is_nan()).count();
         // Summing differences keeps a small spread around a huge mean.
-        let mean = first + sum(column, |value| value - first) / observed as f64;
-        let variance = sum(column, |value| (value - mean) * (value - mean)) / observed as f64;
-        (Self { mean, scale: libm::sqrt(variance) }, observed)
+        let [count, sum, _] = dispatch!(simd_level(), simd => power_sums(simd, column, first));
+        let mean = first + sum / count;
+        let [_, _, squares] = dispatch!(simd_level(), simd => power_sums(simd, column, mean));
+        (Self { mean, scale: libm::sqrt(squares / count) }, count as usize)
     }
 
     /// A value in standard deviations from the mean. The scale must be positive.
@@ -46,15 +47,23 @@ impl Moments {
     }
 }
 
-/// Sums a term over the observed cells, in eight strands so that the compiler can vectorize it.
-fn sum(column: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let term = |value: f64| if value.is_nan() { 0.0 } else { term(value) };
+/// The number of observed cells, and the sums of their differences from `centre` and of the squares of those.
+#[inline(always)]
+fn power_sums<S: Simd>(simd: S, column: &[f64], centre: f64) -> [f64; 3] {
     let (lines, rest) = column.as_chunks::<8>();
-    let mut strands = [0.0; 8];
-    for line in lines {
-        strands = core::array::from_fn(|strand| strands[strand] + term(line[strand]));
+    let mut last = [f64::NAN; 8];
+    last[..rest.len()].copy_from_slice(rest);
+    let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+    let (mut count, mut sum, mut squares) = (zero, zero, zero);
+    for line in lines.iter().chain([&last]) {
+        let line = f64x8::load_array_ref(simd, line);
+        let observed = line.simd_eq(line);
+        let difference = observed.select(line - centre, zero);
+        count += observed.select(one, zero);
+        sum += difference;
+        squares += difference * difference;
     }
-    strands.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+    [count.reduce_sum(), sum.reduce_sum(), squares.reduce_sum()]
 }
 
 /// One of a party's columns, which must vary.
@@ -76,6 +85,6 @@ fn spread_rows(rows: usize, most: usize) -> impl Iterator<Item = usize> {
     (0..count as u64).map(move |place| ((place * step) >> 16) as usize)
 }
 
-fn simd_level() -> fearless_simd::Level {
-    fearless_simd::Level::try_detect().unwrap_or(fearless_simd::Level::baseline())
+fn simd_level() -> Level {
+    Level::try_detect().unwrap_or(Level::baseline())
 }

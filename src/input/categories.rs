@@ -24,6 +24,11 @@ pub fn is_code(value: f64) -> bool {
     value > LARGEST
 }
 
+/// Whether any cell of a sheet's column holds a number.
+pub fn has_numbers(cells: &[f64]) -> bool {
+    cells.iter().any(|&value| value <= LARGEST)
+}
+
 fn label_of(value: f64) -> Option<usize> {
     is_code(value).then(|| (value.to_bits() - FIRST_CODE) as usize)
 }
@@ -85,7 +90,7 @@ impl Levels {
     pub fn learn(column: &Column, labels: &[Label], cells: &[f64]) -> Result<Self, InputError> {
         let marked = column.role == Role::Categories;
         let refuse = |(line, cause): (u64, Cause)| cause.at(line).under(&column.name);
-        if !marked && cells.iter().any(|value| value.abs() <= LARGEST) {
+        if !marked && has_numbers(cells) {
             return Err(not_numbers(column, labels));
         } else if let Some(found) = suspects::error_value(labels) {
             return Err(refuse(found));

@@ -15,8 +15,10 @@ pub fn text(cell: &[u8]) -> Result<Cow<'_, str>, Cause> {
     }
     let words: Vec<&str> = text.split_whitespace().collect();
     // Damaged UTF-16 arrives as replacement characters.
-    if words.iter().any(|word| word.contains(|letter: char| letter.is_control() || letter == '\u{fffd}')) {
+    if text.contains(['\u{fffd}', '\0']) {
         return Err(Cause::NotText);
+    } else if words.iter().any(|word| word.contains(char::is_control)) {
+        return Err(Cause::ControlCharacter(text.into()));
     }
     Ok(words.join(" ").nfc().collect::<String>().into())
 }

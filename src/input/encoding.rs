@@ -1,7 +1,7 @@
 //! What a model remembers of a party's columns.
 
 use super::categories::Levels;
-use super::filling;
+use super::{DecimalMark, filling};
 use alb_core::fill::{Filler, Moments, Rule};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -12,6 +12,8 @@ use std::collections::HashMap;
 pub struct Encoding {
     /// The name of the ID column in training.
     pub(super) id: Option<String>,
+    /// The decimal mark that was stated in training.
+    pub(super) decimal: Option<DecimalMark>,
     /// Every column that features came from, since any of them shows that the party holds an individual.
     pub(super) columns: Vec<String>,
     /// The categories of those columns that have some and are used, in the order of the columns.
@@ -73,7 +75,8 @@ impl Encoding {
         let mut used = vec![false; self.columns.len()];
         recipes.iter().for_each(|recipe| used[recipe.column] = true);
         let levels = self.levels.iter().filter(|(column, _)| used[*column]).cloned().collect();
-        Self { id: self.id.clone(), columns: self.columns.clone(), levels, recipes, yielded: needed.len() }
+        let (id, columns) = (self.id.clone(), self.columns.clone());
+        Self { id, decimal: self.decimal, columns, levels, recipes, yielded: needed.len() }
     }
 
     /// Whether the parts fit together, as they do unless a saved encoding was damaged.

@@ -83,6 +83,8 @@ pub enum Cause {
         "this is not text in a known encoding. Save it as CSV in UTF-8, or in UTF-16 with a byte-order mark"
     )]
     NotText,
+    #[error("{} holds a control character. Remove it", quoted(.0))]
+    ControlCharacter(String),
     #[error("the file is empty")]
     Empty,
     #[error("there are no rows below the header")]
@@ -143,7 +145,7 @@ pub enum Cause {
         quoted(.0)
     )]
     Measurement(String),
-    #[error("the response must be a number, but {} is text. Code a yes/no response as 1 and 0", quoted(.0))]
+    #[error("the response must be a number, but {} is text. Correct it or empty the cell, or code a yes/no response as 1 and 0", quoted(.0))]
     TextResponse(String),
     #[error("{} is infinite, or too large to compute with. Correct it or empty the cell", quoted(.0))]
     Infinite(String),

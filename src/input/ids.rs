@@ -63,7 +63,7 @@ pub fn is_id_name(name: &str) -> bool {
         return is_among(name, &["id2", "id_2"]);
     }
     match cell::words(name).as_slice() {
-        [.., last] if is_among(last, &["id", "ids", "identifier"]) => true,
+        [.., last] if is_among(last, &["id", "identifier"]) => true,
         [only] => is_among(only, &ALONE) || is_among(only.strip_suffix("id").unwrap_or(only), &HOLDERS[..7]),
         [holder, kind] => holder == "id" || (is_among(holder, &HOLDERS) && is_among(kind, &KINDS)),
         _ => false,

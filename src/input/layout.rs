@@ -89,9 +89,7 @@ fn split(head: &[u8], limits: &InputLimits) -> Result<(u8, Vec<Row>), InputError
             (Records::new(head, delimiter, limits), ByteRecord::new(), Vec::new());
         while let Some(line) = records.next(&mut record)? {
             if record.iter().any(|cell| !cell.trim_ascii().is_empty()) {
-                let mut record = record.clone();
-                record.set_position(None);
-                rows.push(Row { line, record });
+                rows.push(Row { line, record: record.clone() });
             }
         }
         let runs = rows.chunk_by(|a, b| a.len() == b.len()).filter(|run| run[0].len() > 1);
@@ -160,7 +158,9 @@ fn is_data(rows: &[Row], used: &[usize]) -> bool {
         let recurs = |other: &Row| other.text(column) == text && other.text(0) != row.text(0);
         !text.is_empty() && (is_number(&text) || is_missing(&text) || below.iter().any(recurs))
     };
-    !heads_numbers && columns().any(like_a_value)
+    // One stray word, such as "ND", does not turn a row of measurements into names.
+    let fractions = columns().filter(|(_, text)| text.contains(['.', ',']) && is_number(text)).count();
+    2 * fractions >= columns().count() || (!heads_numbers && columns().any(like_a_value))
 }
 
 /// Whether a header that is one cell short comes from R's `write.table`, which gives row names no cell.

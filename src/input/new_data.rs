@@ -48,6 +48,7 @@ impl NewData {
     }
 
     pub(super) fn read(path: &Path, encoding: &Encoding, options: &ReadOptions) -> Result<Self, InputError> {
+        let options = &ReadOptions { decimal: options.decimal.or(encoding.decimal), ..options.clone() };
         let source = Source::open(path, &options.limits)?;
         let layout =
             Layout::find(&source.head, options.id.as_deref().or(encoding.id.as_deref()), &options.limits)?;

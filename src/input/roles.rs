@@ -171,7 +171,7 @@ fn default_id(layout: &Layout) -> Result<usize, &'static str> {
     let only_named = named.next().filter(|_| named.next().is_none());
     if first > 0 && !leading.empty {
         return match only_named {
-            Some(column) if Preview::of(layout, column).could_be_ids() => Ok(column),
+            Some(column) if leading.whole && Preview::of(layout, column).could_be_ids() => Ok(column),
             _ if is_id_name(&names[first]) => Ok(first),
             _ if !leading.whole => Ok(0),
             _ if next.could_be_ids() && (leading.counts || !next.whole) => Ok(first),

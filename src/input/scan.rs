@@ -25,7 +25,8 @@ pub fn scan(
     let (limits, names) = (&options.limits, &layout.names);
     let having =
         |wanted: fn(Role) -> bool| (0..names.len()).filter(move |&place| wanted(roles.columns[place]));
-    let numeric: Vec<usize> = having(|role| matches!(role, Role::Feature | Role::Response)).collect();
+    let numeric: Vec<usize> =
+        having(|role| matches!(role, Role::Feature | Role::Response | Role::Presence)).collect();
     let mark = decimal::choose_mark(layout, &numeric, options.decimal, notes)?;
     let mut cells = Cells {
         mark,
@@ -39,12 +40,16 @@ pub fn scan(
     };
     let stored: Vec<usize> = having(Role::is_stored).collect();
     let mut grid = Grid::new(stored.len(), (source.size / 4).min(limits.memory / 8) as usize);
-    let (mut sheet, mut row_bytes, mut headers) = (Sheet::default(), 0, 0);
+    let (mut sheet, mut row_bytes, mut rows, mut headers) = (Sheet::default(), 0, 0, 0);
 
     let (mut records, mut record) = (source.records(layout.delimiter, limits), ByteRecord::new());
     while let Some(line) = records.next(&mut record)? {
         if records.swallowed_rows(&record, line, names.len()) {
             return Err(Cause::OpenQuote.at(line));
+        }
+        rows += usize::from(line > layout.header_line);
+        if rows > limits.rows {
+            return Err(Cause::TooLarge { what: "rows", limit: limits.rows }.at(line));
         } else if line <= layout.header_line || record.iter().all(holds_nothing) {
             continue;
         }
@@ -56,9 +61,6 @@ pub fn scan(
         }
         check_length(&record, layout).map_err(|cause| cause.at(line))?;
         ids::check(&id).map_err(|cause| cause.at(line))?;
-        if sheet.ids.len() == limits.rows {
-            return Err(Cause::TooLarge { what: "rows", limit: limits.rows }.at(line));
-        }
         row_bytes += ROW_BYTES + id.len();
         let mut row = grid.add_row(row_bytes, limits).map_err(|cause| cause.at(line))?;
         let mut present = false;

@@ -1,8 +1,9 @@
 //! Recognizes what would be read without complaint, and wrongly: dates, limits of detection, free text, a
 //! second ID column, a transposed file.
 
-use super::categories::Label;
+use super::categories::{self, Label};
 use super::cell::{self, is_among, is_digits, same_name};
+use super::decimal::LARGEST;
 use super::ids::is_id_name;
 use super::layout::Layout;
 use super::roles::{Role, Roles};
@@ -15,7 +16,7 @@ const MOST_LEVELS: usize = 100;
 /// Whether a text stands for infinity, or for a number too large to use.
 pub fn is_infinite(text: &str) -> bool {
     let size = text.trim_start_matches(['+', '-', '−']);
-    is_among(size, &["∞", "1.#INF"]) || size.replace(',', ".").parse::<f64>().is_ok()
+    is_among(size, &["∞", "1.#INF"]) || size.replace(',', ".").parse::<f64>().is_ok_and(|size| size > LARGEST)
 }
 
 /// The first label that is a spreadsheet's error value, with its line.
@@ -158,7 +159,7 @@ pub fn check_rows(sheet: &Sheet, options: &ReadOptions) -> Result<(), InputError
     }
     let mixed = |place: usize| {
         let first = columns[place].labels.as_ref()?.all[0].line;
-        sheet.column(place).iter().any(|value| value.abs() <= super::decimal::LARGEST).then_some(first)
+        categories::has_numbers(sheet.column(place)).then_some(first)
     };
     match mixed(0) {
         Some(line)
@@ -173,37 +174,36 @@ pub fn check_rows(sheet: &Sheet, options: &ReadOptions) -> Result<(), InputError
 
 /// Refuses columns of whole numbers that are IDs or dates.
 pub fn check_numbers(sheet: &Sheet) -> Result<(), InputError> {
+    let whole = |value: f64| value == value as i64 as f64;
     for (place, column) in sheet.columns.iter().enumerate() {
         let cells = sheet.column(place);
         let observed = || cells.iter().copied().filter(|value| !value.is_nan());
-        let whole = |value: f64| value == value as i64 as f64;
-        if column.role != Role::Feature || column.labels.is_some() || !observed().all(whole) {
+        let Some(first) = observed().next().filter(|&first| whole(first) && column.role == Role::Feature)
+        else {
             continue;
-        }
-        let (low, high) =
-            observed().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        let count = observed().count();
-        if count < 5 || high - low + 1.0 < count.min(50) as f64 {
-            continue;
+        };
+        if cells.len() >= 20 && cells.iter().zip(&sheet.ids).all(|(&value, id)| id.parse() == Ok(value)) {
+            return Err(Cause::SecondId.under(&column.name));
         }
         let words = cell::words(&column.name);
         let has_word = |among: &[&str]| words.iter().any(|word| is_among(word, among));
-        // Years with months and days, or the day numbers of spreadsheets.
-        let days = (low >= 1900_01_01.0 && high <= 2100_12_31.0) || (low >= 10_000.0 && high <= 60_000.0);
-        if days && has_word(&["date", "dob"]) {
-            return Err(Cause::Dates(low.to_string()).under(&column.name));
-        }
-        let distinct = || {
-            let mut values: Vec<f64> = observed().collect();
-            values.sort_unstable_by(f64::total_cmp);
-            values.array_windows().all(|[a, b]| a != b)
-        };
-        let copies_ids = || cells.iter().zip(&sheet.ids).all(|(&value, id)| id.parse() == Ok(value));
+        let (named_date, named_id) = (has_word(&["date", "dob"]), is_id_name(&column.name));
         // Ranks are consecutive too, but start at 1. X is R's name for row names that were read back in.
-        let counter =
-            column.name == "X" || has_word(&["index", "row", "obs", "no", "nr", "num", "number", "serial"]);
-        let serial = count >= 20 && high - low + 1.0 == count as f64 && (counter || low >= 10_000.0);
-        if ((is_id_name(&column.name) || serial) && distinct()) || (count >= 20 && copies_ids()) {
+        let may_count = first >= 100_000.0
+            || column.name == "X"
+            || has_word(&["index", "row", "obs", "no", "nr", "num", "number", "serial"]);
+        if !(named_date || named_id || may_count) || !observed().all(whole) {
+            continue;
+        }
+        let mut values: Vec<f64> = observed().collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let (low, high, count) = (values[0], values[values.len() - 1], values.len());
+        // Years with months and days, or the day numbers of spreadsheets.
+        let days = (low >= 19_000_101.0 && high <= 21_001_231.0) || (low >= 10_000.0 && high <= 60_000.0);
+        let serial = count >= 20 && high - low + 1.0 == count as f64;
+        if named_date && days {
+            return Err(Cause::Dates(first.to_string()).under(&column.name));
+        } else if ((named_id && count >= 5) || (may_count && serial)) && values.is_sorted_by(|a, b| a < b) {
             return Err(Cause::SecondId.under(&column.name));
         }
     }

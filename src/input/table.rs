@@ -25,8 +25,8 @@ pub struct Table {
     pub features: Vec<String>,
     /// Each feature's rank in the order of the file's columns.
     pub places: Vec<usize>,
-    /// The features, filled, one whole column after another, with spare capacity. Constant and empty
-    /// features, and copies, are zero throughout.
+    /// The features, filled, one whole column after another. Constant and empty features,
+    /// and copies, are zero throughout.
     pub values: Vec<f64>,
     /// Each feature that was a copy, with the feature that it was a copy of.
     pub duplicates: Vec<(usize, usize)>,
@@ -115,6 +115,7 @@ impl Table {
         }
         let mut table = Self::build(name, sheet, response, notes, &options.limits)?;
         table.encoding.id = Some(header[roles.id].clone()).filter(|name| !name.is_empty());
+        table.encoding.decimal = options.decimal;
         Ok(Self { matched, header, ..table })
     }
 

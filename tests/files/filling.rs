@@ -162,3 +162,12 @@ fn an_encoding_holds_no_cell_and_does_not_grow_with_the_rows() {
     };
     assert_eq!(saved(200), saved(2000));
 }
+
+#[test]
+fn a_lone_empty_cell_does_not_show_in_its_neighbours_means() {
+    let block = Block::new(100, 2, 2, 0.8);
+    let mut holed = block.values.clone();
+    holed[0] = f64::NAN;
+    let saved = serde_json::to_string(&saved_encoding(&block.table(holed), &["x0000"])).unwrap();
+    assert!(saved.contains("\"means\":[0.0]"), "{saved}");
+}

@@ -64,6 +64,14 @@ fn number_coded_categories_need_no_flag_again() {
 }
 
 #[test]
+fn a_stated_decimal_mark_needs_no_flag_again() {
+    let text = "id;x\na;1,234\nb;2,500\nc;7,000\n";
+    let table =
+        read_with(text, &ReadOptions { decimal: Some(input::DecimalMark::Point), ..options() }).unwrap();
+    assert_eq!(read_new(text, &saved_encoding(&table, &["x"])).unwrap().values, [1234.0, 2500.0, 7000.0]);
+}
+
+#[test]
 fn loose_ids_remember_their_spelling() {
     let (encoding, loose) =
         (saved_encoding(&read(CLEAN), &["age"]), ReadOptions { loose_ids: true, ..options() });

@@ -62,7 +62,7 @@ fn a_response_that_is_text() {
 
 #[test]
 fn stray_text_never_makes_categories() {
-    for stray in ["<0.1", "ND", "-", "12 mg", "yes", "0x10"] {
+    for stray in ["<0.1", "ND", "-", "12 mg", "yes", "0x10", "--1", "-+1"] {
         let expected = format!("line 7, column \"dose\": \"{stray}\" is text in a column of numbers");
         assert_refused(CLEAN.replace("0.25", stray), &expected);
     }
@@ -168,6 +168,7 @@ fn missing_repeated_and_changing_headers() {
         CLEAN.split_once('\n').unwrap().1,
         "line 1: this looks like data, so the header is missing",
     );
+    assert_refused("a,ND,0.5,1.5\nb,2,0.25,2.5\n", "the header is missing");
     assert_refused("a,male,uk\nb,female,uk\nc,male,us\n", "the header is missing");
     assert_refused(CLEAN.replace("dose", "age"), "column \"age\": the name is repeated");
     assert_refused(CLEAN.replace("dose", "y"), "column \"y\": the name is repeated");
@@ -257,6 +258,6 @@ fn a_matrix_gets_the_same_checks() {
 
 #[test]
 fn a_message_cannot_steer_the_terminal() {
-    let message = read_with("id,x\na,1\nb,\u{202e}oops\n", &options()).unwrap_err().to_string();
-    assert!(message.contains("\\u{202e}oops"), "{message}");
+    assert_refused("id,x\na,1\nb,\u{202e}oops\n", "\"\\u{202e}oops\" is text");
+    assert_refused("id,x\na,\u{1b}[31mred\n", "\"\\u{1b}[31mred\" holds a control character");
 }

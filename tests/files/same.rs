@@ -205,3 +205,14 @@ fn a_matrix_in_memory() {
     let table = Table::from_matrix("clinic", ids, strings(&["z", "x"]), values, Some(response)).unwrap();
     assert_same(&table, &read("id,z,x,y\nd,7,1,1\nc,,2,2\nb,1,3,\na,4,5,4\ne,,,5\n"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_pipe() {
+    use std::os::fd::AsRawFd;
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(&gzip(CLEAN.as_bytes())).unwrap();
+    drop(writer);
+    let table = input::read(format!("/dev/fd/{}", reader.as_raw_fd()).as_ref(), &options());
+    assert_same(&table.unwrap(), &read(CLEAN));
+}

@@ -1,13 +1,12 @@
 //! Pairwise moments of a target column and its candidates, over rows in which the target is observed.
 
 use super::{CANDIDATES, Column, simd_level, spread_rows};
-use core::array::from_fn;
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
 /// The target, at place 0, and its candidates.
 pub const WIDTH: usize = CANDIDATES + 1;
 /// Rows that are gathered at a time.
-const TILE: usize = 64;
+const TILE: usize = 128;
 /// A correlation from fewer rows counts as zero.
 const FEWEST_ROWS: f32 = 8.0;
 
@@ -25,9 +24,11 @@ struct Sums {
 impl Sums {
     #[inline(always)]
     fn add(&mut self, seen: &Line, values: &Line) {
-        self.count = from_fn(|place| self.count[place] + seen[place]);
-        self.values = from_fn(|place| self.values[place] + values[place]);
-        self.squares = from_fn(|place| self.squares[place] + values[place] * values[place]);
+        for place in 0..WIDTH {
+            self.count[place] += seen[place];
+            self.values[place] += values[place];
+            self.squares[place] += values[place] * values[place];
+        }
     }
 }
 
@@ -40,6 +41,7 @@ pub struct Pairs {
     products: [Line; WIDTH],
     /// The sums of each column's squared products with the target.
     squared_products: Line,
+    fourth_powers: Line,
 }
 
 impl Pairs {
@@ -54,39 +56,53 @@ impl Pairs {
             if chosen.is_empty() {
                 return pairs;
             }
-            for (place, column) in columns.iter().enumerate() {
-                for (line, &row) in tile.iter_mut().zip(&chosen) {
-                    line[place] = column.moments.standardize(column.values[row]) as f32;
+            for (place, &Column { values, moments, .. }) in columns.iter().take(WIDTH).enumerate() {
+                for (line, &row) in tile.iter_mut().zip(chosen.as_slice()) {
+                    line[place] = moments.standardize(values[row]) as f32;
                 }
             }
-            dispatch!(simd_level(), _simd => pairs.add(&mut tile[..chosen.len()]));
+            dispatch!(simd_level(), simd => pairs.add(simd, &mut tile[..chosen.len()]));
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, tile: &mut [Line]) {
+    fn add<S: Simd>(&mut self, simd: S, tile: &mut [Line]) {
         for line in tile.iter_mut() {
-            let mut empty =
-                (0..WIDTH).fold(0u32, |bits, place| bits | u32::from(line[place].is_nan()) << place);
-            let seen: Line = from_fn(|place| if line[place].is_nan() { 0.0 } else { 1.0 });
-            *line = from_fn(|place| if line[place].is_nan() { 0.0 } else { line[place] });
-            self.all.add(&seen, line);
+            let (mut values, mut seen, mut empty) = ([0.0; WIDTH], [0.0; WIDTH], 0u32);
+            let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+            for start in [0, 16] {
+                let half = f32x16::from_slice(simd, &line[start..start + 16]);
+                let observed = half.simd_eq(half);
+                observed.select(half, zero).store_slice(&mut values[start..start + 16]);
+                observed.select(one, zero).store_slice(&mut seen[start..start + 16]);
+                empty |= u32::from(!observed.to_bitmask() as u16) << start;
+            }
+            self.all.add(&seen, &values);
             while empty != 0 {
-                self.lost[empty.trailing_zeros() as usize].add(&seen, line);
+                self.lost[empty.trailing_zeros() as usize].add(&seen, &values);
                 empty &= empty - 1;
             }
-            let products: Line = from_fn(|place| line[0] * line[place]);
-            self.squared_products =
-                from_fn(|place| self.squared_products[place] + products[place] * products[place]);
-        }
-        // Two columns at a time keep enough sums in flight, and still fit in the registers.
-        for (pair, [first, second]) in self.products.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-            let (mut a, mut b) = (*first, *second);
-            for line in tile.iter() {
-                a = from_fn(|place| a[place] + line[2 * pair] * line[place]);
-                b = from_fn(|place| b[place] + line[2 * pair + 1] * line[place]);
+            for (place, value) in values.iter().enumerate() {
+                self.squared_products[place] += (value * value) * (values[0] * values[0]);
+                self.fourth_powers[place] += (value * value) * (value * value);
             }
-            (*first, *second) = (a, b);
+            *line = values;
+        }
+        // Blocks of 4 by 16 sums, which stay in registers, cover the lower triangle.
+        for first in (0..WIDTH).step_by(4) {
+            for start in (0..=first).step_by(16) {
+                let mut sums = [f32x16::splat(simd, 0.0); 4];
+                for line in tile.iter() {
+                    let half = f32x16::from_slice(simd, &line[start..start + 16]);
+                    for (sum, &value) in sums.iter_mut().zip(&line[first..first + 4]) {
+                        *sum += half * value;
+                    }
+                }
+                for (products, sum) in self.products[first..].iter_mut().zip(sums) {
+                    let products = &mut products[start..start + 16];
+                    (f32x16::from_slice(simd, products) + sum).store_slice(products);
+                }
+            }
         }
     }
 
@@ -110,13 +126,19 @@ impl Pairs {
     /// it precise near 1, where filling gains the most.
     pub fn correlation(&self, a: usize, b: usize) -> f64 {
         let (Some(first), Some(second)) = (self.spread(a, b), self.spread(b, a)) else { return 0.0 };
-        let covariance = f64::from(self.products[a][b]) / self.count(a, b) - first.0 * second.0;
+        let covariance = f64::from(self.products[a.max(b)][a.min(b)]) / self.count(a, b) - first.0 * second.0;
         (covariance / libm::sqrt(first.1 * second.1)).clamp(-1.0, 1.0)
     }
 
     /// How many rows carry a column's correlation with the target: about 1 if a shared outlier does.
     pub fn support(&self, place: usize) -> f64 {
-        let product = f64::from(self.products[0][place]);
+        let product = f64::from(self.products[place][0]);
         product * product / f64::from(self.squared_products[place])
+    }
+
+    /// A column's kurtosis over that of normal values, and at least 1. Its moments vary that much more.
+    pub fn tail_weight(&self, place: usize) -> f64 {
+        let squares = self.all.squares[place];
+        (self.fourth_powers[place] * self.all.count[place] / (3.0 * squares * squares)).max(1.0).into()
     }
 }

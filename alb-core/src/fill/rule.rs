@@ -2,13 +2,19 @@
 
 use super::pairs::{Pairs, WIDTH};
 use super::{Column, Moments, NEIGHBOURS};
+use core::array::from_fn;
 use nalgebra::{SMatrix, SVector};
 use serde::{Deserialize, Serialize};
 
 /// The least ridge, on the scale of correlations.
 const LEAST_RIDGE: f64 = 0.001;
+/// Both parts of the ridge are multiplied by this, since neighbours are selected for looking good.
+const CAUTION: f64 = 3.0;
 /// A correlation that rests on fewer rows than this is put down to outliers.
-const LEAST_SUPPORT: f64 = 4.0;
+const LEAST_SUPPORT: f64 = 2.5;
+/// Neighbours are centred and scaled on the rows that have the target only if this many rows lack it. With
+/// fewer that gains little, and the difference from their overall moments would give those rows away.
+const FEWEST_SKIPPED: f64 = 10.0;
 
 type Vector = SVector<f64, NEIGHBOURS>;
 type Matrix = SMatrix<f64, NEIGHBOURS, NEIGHBOURS>;
@@ -42,9 +48,11 @@ impl Rule {
             core::iter::once(target).chain(candidates).take(WIDTH).collect();
         let pairs = Pairs::measure(&columns, sample);
         let (chosen, ridge) = choose(&pairs, columns.len(), searched);
-        let spread = |place| pairs.spread(place, place).unwrap_or((0.0, 1.0));
+        let skipped = target.values.len().min(sample) as f64 - pairs.count(0, 0);
+        let spread =
+            |place| pairs.spread(place, place).filter(|_| skipped >= FEWEST_SKIPPED).unwrap_or((0.0, 1.0));
         let covariance = |a, b| {
-            let correlation = if a == b { 1.0 + ridge } else { pairs.correlation(a, b) };
+            let correlation = if a == b { 1.0 + ridge[a] } else { pairs.correlation(a, b) };
             (correlation * libm::sqrt(spread(a).1 * spread(b).1)) as f32
         };
         let triangle =
@@ -58,43 +66,44 @@ impl Rule {
     }
 }
 
-/// Picks neighbours by forward selection, and the ridge that suits them.
-fn choose(pairs: &Pairs, width: usize, searched: usize) -> (heapless::Vec<usize, NEIGHBOURS>, f64) {
+/// Picks neighbours by forward selection, and a ridge for each.
+fn choose(pairs: &Pairs, width: usize, searched: usize) -> (heapless::Vec<usize, NEIGHBOURS>, [f64; WIDTH]) {
     let mut chosen = heapless::Vec::new();
-    // The likelihood ratio that the best of `searched` unrelated columns passes about once in twenty times.
+    // The likelihood ratio that the best of `searched` unrelated columns passes less than once in twenty times.
     let threshold = 2.0 * libm::log(searched.max(1) as f64) + 4.0;
-    let evidence = |place, share: f64, fitted: usize| {
+    let evidence = |place: usize, share: f64, fitted: usize| {
         -(pairs.count(0, place) - 3.0 - fitted as f64) * libm::log(1.0 - share.min(0.999_999))
     };
-    let alone: [f64; WIDTH] = core::array::from_fn(|place| {
-        let (correlation, supported) = (pairs.correlation(0, place), pairs.support(place) >= LEAST_SUPPORT);
-        if supported && (1..width).contains(&place) {
-            evidence(place, correlation * correlation, 0)
-        } else {
-            0.0
-        }
+    let related: [bool; WIDTH] = from_fn(|place| {
+        let correlation = pairs.correlation(0, place);
+        (1..width).contains(&place)
+            && pairs.support(place) >= LEAST_SUPPORT
+            && evidence(place, correlation * correlation, 0) >= threshold
     });
-    if alone.iter().all(|&evidence| evidence < threshold) {
-        return (chosen, 0.0);
+    if !related.contains(&true) {
+        return (chosen, [0.0; WIDTH]);
     }
 
-    // Correlations from different rows contradict each other by about this much.
+    // Correlations from different rows contradict each other, and the ridge must outweigh that.
     let rows = pairs.count(0, 0);
     let empty = (1..width).map(|place| 1.0 - pairs.count(0, place) / rows).sum::<f64>() / (width - 1) as f64;
-    let ridge = LEAST_RIDGE + 3.0 * libm::sqrt(empty / rows);
+    let caution: [f64; WIDTH] = from_fn(|place| CAUTION * libm::sqrt(pairs.tail_weight(place)));
+    let ridge = caution.map(|caution| LEAST_RIDGE + caution * libm::sqrt(empty / rows));
     // The covariance that is left given the chosen columns. It stays positive definite.
-    let mut left = SMatrix::<f64, WIDTH, WIDTH>::from_diagonal_element(1.0 + ridge);
+    let mut left = SMatrix::<f64, WIDTH, WIDTH>::from_diagonal(&ridge.map(|ridge| 1.0 + ridge).into());
     for (a, b) in (0..width).flat_map(|a| (0..a).map(move |b| (a, b))) {
         left[(a, b)] = pairs.correlation(a, b);
         left[(b, a)] = left[(a, b)];
     }
     while !chosen.is_full() {
-        let merits = (1..width).filter(|&place| left[(place, place)] > ridge / 2.0).filter_map(|place| {
-            let share = left[(0, place)] * left[(0, place)] / (left[(place, place)] * left[(0, 0)]);
-            let added = evidence(place, share, chosen.len());
-            let adds = !chosen.is_empty() && added >= threshold;
-            // A column that adds nothing now stands in when a better one is empty as well.
-            (share < 1.0 && (adds || alone[place] >= threshold)).then_some((place, added))
+        let merits = (1..width).filter_map(|place| {
+            let explained = left[(0, place)] * left[(0, place)] / left[(place, place)];
+            // Only correlations that contradict each other can leave a variance below its ridge.
+            let consistent = left[(place, place)] > ridge[place] && left[(0, 0)] - explained > ridge[0];
+            let added = evidence(place, explained / left[(0, 0)], chosen.len());
+            // A related column that adds nothing now stands in when a better one is empty as well.
+            let useful = related[place] || (!chosen.is_empty() && added >= threshold / 2.0);
+            (consistent && useful).then_some((place, added))
         });
         let Some((best, _)) = merits.reduce(|best, next| if next.1 > best.1 { next } else { best }) else {
             break;
@@ -106,7 +115,7 @@ fn choose(pairs: &Pairs, width: usize, searched: usize) -> (heapless::Vec<usize,
     // The ridge of a Bayesian regression whose prior expects the share of variance that was explained.
     let unexplained = left[(0, 0)].min(0.99);
     let estimation = chosen.len() as f64 / rows * unexplained / (1.0 - unexplained);
-    (chosen, ridge + 3.0 * estimation)
+    (chosen, from_fn(|place| ridge[place] + caution[place] * estimation))
 }
 
 /// A [`Rule`], solved for use.

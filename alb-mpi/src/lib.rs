@@ -220,7 +220,7 @@ struct Patience<'a> {
 
 impl<'a> Patience<'a> {
     /// A sweep's messages come sooner than this, and sleeping through one would hold up every party.
-    const YIELD_FOR: Duration = Duration::from_millis(2);
+    const YIELD_FOR: Duration = Duration::from_micros(200);
     const LONGEST_NAP: Duration = Duration::from_millis(1);
 
     fn new(cluster: &'a Cluster) -> Self {

@@ -35,7 +35,7 @@ impl Transfer {
 /// The messages of one rank, on their way in and out.
 pub struct Post {
     world: SimpleCommunicator,
-    outgoing: Vec<Transfer>,
+    outgoing: VecDeque<Transfer>,
     /// By sender and tag, in the order of sending.
     incoming: HashMap<(usize, Tag), VecDeque<Transfer>>,
     spare: Vec<Vec<u8>>,
@@ -48,7 +48,7 @@ unsafe impl Send for Post {}
 
 impl Post {
     pub fn new(world: SimpleCommunicator) -> Self {
-        Self { world, outgoing: Vec::new(), incoming: HashMap::new(), spare: Vec::new(), moved: 0 }
+        Self { world, outgoing: VecDeque::new(), incoming: HashMap::new(), spare: Vec::new(), moved: 0 }
     }
 
     /// This rank, and the number of ranks.
@@ -57,11 +57,11 @@ impl Post {
     }
 
     pub fn send(&mut self, to: usize, tag: Tag, message: &[u8]) {
-        let mut buffer = self.spare.pop().unwrap_or_default();
+        let mut buffer = self.buffer();
         buffer.clear();
         buffer.extend_from_slice(message);
         let receiver = self.world.process_at_rank(to as Rank);
-        self.outgoing.push(Transfer::start(buffer, |bytes| {
+        self.outgoing.push_back(Transfer::start(buffer, |bytes| {
             receiver.immediate_send_with_tag(StaticScope, &*bytes, tag)
         }));
         self.moved += 1;
@@ -76,11 +76,17 @@ impl Post {
         Some(result)
     }
 
-    /// Starts receiving whatever has been announced, and takes back the buffers of finished sends. Returns a
-    /// count that rises whenever a message moves.
+    /// A free buffer. Asking after an unfinished send costs a turn of MPI's progress engine, so only the
+    /// oldest is asked after, and only when its buffer is wanted.
+    fn buffer(&mut self) -> Vec<u8> {
+        let sent = || self.outgoing.pop_front_if(Transfer::is_done).map(|transfer| transfer.buffer);
+        self.spare.pop().or_else(sent).unwrap_or_default()
+    }
+
+    /// Starts receiving whatever has been announced. Returns a count that rises whenever a message moves.
     pub fn advance(&mut self) -> u64 {
         while let Some((message, status)) = self.world.any_process().immediate_matched_probe() {
-            let mut buffer = self.spare.pop().unwrap_or_default();
+            let mut buffer = self.buffer();
             buffer.resize(status.count(u8::equivalent_datatype()) as usize, 0);
             let transfer =
                 Transfer::start(buffer, |bytes| message.immediate_matched_receive_into(StaticScope, bytes));
@@ -90,13 +96,13 @@ impl Post {
                 .push_back(transfer);
             self.moved += 1;
         }
-        self.spare.extend(self.outgoing.extract_if(.., Transfer::is_done).map(|transfer| transfer.buffer));
+
         self.moved
     }
 
     /// Waits until MPI is done with every buffer.
     pub fn flush(&mut self) {
-        while !(self.outgoing.is_empty() && self.incoming.values_mut().flatten().all(Transfer::is_done)) {
+        while !self.outgoing.iter_mut().chain(self.incoming.values_mut().flatten()).all(Transfer::is_done) {
             self.advance();
             std::thread::yield_now();
         }

@@ -57,7 +57,7 @@ impl Encoding {
             (values, Moments::of(values).0)
         });
         for (recipe, rule) in recipes.iter_mut().filter(|recipe| lacks_rule(recipe)).zip(rules) {
-            recipe.rule = Some(rule);
+            recipe.rule = rule;
         }
 
         let mut places: HashMap<usize, usize> = needed.iter().copied().zip(0..).collect();

@@ -11,12 +11,13 @@ const SAMPLED: usize = 1 << 21;
 const LEAST_SAMPLE: usize = 2048;
 const MOST_SAMPLE: usize = 1 << 14;
 
-/// Learns a rule for each of `targets`. `cells(j)` gives feature `j` and the moments of what it gives.
+/// Learns a rule for each of `targets` that varies. `cells(j)` gives feature `j` and the moments of what it
+/// gives.
 pub fn learn<'a>(
     recipes: &[Recipe],
     targets: &[usize],
     cells: impl Fn(usize) -> (&'a [f64], Moments),
-) -> Vec<Box<Rule>> {
+) -> Vec<Option<Box<Rule>>> {
     if targets.is_empty() {
         return Vec::new();
     }
@@ -39,7 +40,7 @@ pub fn learn<'a>(
         let candidates = shortlist(&sketches[place], &sketches[start..start + screened], &eligible);
         Some(Rule::learn(columns[place], candidates.map(|other| nearby[other]), screened - 1, sample))
     };
-    targets.iter().map(|&target| Box::new(learn(target).unwrap_or_default())).collect()
+    targets.iter().map(|&target| learn(target).map(Box::new)).collect()
 }
 
 /// Which cells of a block were empty, at one bit a cell, for the columns that had any.

@@ -154,7 +154,7 @@ impl Table {
         let rules = filling::learn(recipes, &targets, |feature| {
             (&values[feature * rows..][..rows], recipes[feature].moments)
         });
-        targets.into_iter().zip(rules).for_each(|(feature, rule)| recipes[feature].rule = Some(rule));
+        targets.into_iter().zip(rules).for_each(|(feature, rule)| recipes[feature].rule = rule);
         filling::fill(&mut values, rows, recipes, recipes.len(), &empties);
 
         let features = recipes.iter().map(|recipe| recipe.name.clone()).collect();

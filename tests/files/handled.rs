@@ -107,7 +107,7 @@ fn a_code_for_missing_is_pointed_out() {
 
 #[test]
 fn gaps_are_measured_before_filling() {
-    let cell = |row: usize| if row % 5 == 0 { "" } else { ["0", "1"][row / 100] };
+    let cell = |row: usize| if row.is_multiple_of(5) { "" } else { ["0", "1"][row / 100] };
     let table = read(file("id,x,z", 200, |row| format!("{},{row}.5", cell(row))));
     assert_eq!(table.gaps()[0], 1.0);
     assert!(alb_core::gap(column(&table, "x")) < 1.0);

@@ -8,3 +8,4 @@ mod predict;
 mod refusals;
 mod support;
 mod terminal;
+mod traffic;

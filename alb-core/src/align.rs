@@ -2,6 +2,7 @@
 
 use crate::arena::{Arena, piece, total};
 use crate::channel::Channel;
+use crate::handshake::Terms;
 use crate::released::Shared;
 use crate::wire::Kind;
 use crate::{ColumnNoise, Error, Id, Link, Records};
@@ -10,6 +11,9 @@ use sha2::{Digest, Sha256};
 /// The bytes of an ID with its flag, and the most that a message of IDs has besides.
 const ENTRY: usize = 17;
 const PREAMBLE: usize = 8;
+
+/// Under noise, fewer shared responses than this are not compared, since their digest would give them away.
+const LEAST_COMPARED: usize = 20;
 
 /// This party's rows in the order of their IDs.
 pub struct Aligned<'a> {
@@ -33,7 +37,7 @@ pub const fn workspace(rows: usize) -> usize {
 
 pub async fn align<'a, L: Link>(
     channel: &mut Channel<'_, L>,
-    capacity: usize,
+    terms: Terms,
     records: &Records<'_>,
     arena: &mut Arena<'a>,
 ) -> Result<Aligned<'a>, Error> {
@@ -44,7 +48,7 @@ pub async fn align<'a, L: Link>(
     let (mut response, response_noise) =
         Shared::responses(arena, (records.ids, records.response), by_id, records.privacy)?;
 
-    let per_message = (capacity - PREAMBLE) / ENTRY;
+    let per_message = (terms.capacity - PREAMBLE) / ENTRY;
     for first in (0..rows.max(1)).step_by(per_message) {
         let mut places = first..rows.min(first + per_message);
         let len = channel.compose(|body| {
@@ -81,6 +85,8 @@ pub async fn align<'a, L: Link>(
     let digest = |peer: usize| -> [u8; 32] {
         let both = 1 << party | 1 << peer;
         let places = (0..rows).filter(|&place| responders[place] & both == both);
+        let compared = terms.noise == 0.0 || places.clone().count() >= LEAST_COMPARED;
+        let places = places.filter(|_| compared);
         let add = |hash: Sha256, place| hash.chain_update(id(place).0).chain_update(rounded(exact(place)));
         places.fold(Sha256::new(), add).finalize().into()
     };

@@ -13,9 +13,6 @@ use crate::setup::Study;
 use crate::wire::Kind;
 use crate::{Error, Event, Link, MAX_BATCH, Shape};
 
-/// A feature joins the working set ahead of time if its gradient is this close to its penalty.
-const NEARLY_ACTIVE: f64 = 0.9;
-
 /// The first check of every feature comes once a sweep finds no violation above this many tolerances, since
 /// that sweep's own moves usually do the rest. Each failed check halves it.
 const FIRST_SLACK: f64 = 3.0;
@@ -172,6 +169,7 @@ impl<'a, L: Link> Batch<'a, L> {
             }
             for lane in busy(&mut self.lanes) {
                 lane.sweeps += 1;
+                lane.moved |= is_move(lane.violation);
                 let most =
                     if lane.precision == Precision::Tight { MOST_TIGHT_SWEEPS } else { MOST_LOOSE_SWEEPS };
                 if lane.sweeps > most || !(0.0..1e100).contains(&lane.violation) {
@@ -188,25 +186,30 @@ impl<'a, L: Link> Batch<'a, L> {
     /// party. The lanes end resting or failed.
     async fn solve(&mut self) -> Result<(), Error> {
         for lane in busy(&mut self.lanes) {
-            (lane.sweeps, lane.slack) = (0, FIRST_SLACK);
-            choose_working_set(lane);
+            (lane.sweeps, lane.slack, lane.moved) = (0, FIRST_SLACK, false);
+            lane.set.choose(lane.x, lane.gradient, lane.penalty);
         }
         while self.any_busy() {
             let unchecked = self.mask(State::Busy);
             self.settle().await?;
             self.wake(unchecked);
+            // A loose refinement needs no check: the next one starts from every feature's gradient anyway.
+            for lane in busy(&mut self.lanes) {
+                if lane.precision == Precision::Loose && lane.problem.is_refined() && !lane.fresh {
+                    descent::set_gradient(self.study, lane);
+                    lane.state = State::Resting;
+                }
+            }
             descent::full_gradient(self.study, &mut self.lanes);
-            let mut violations = heapless::Vec::<f64, MAX_BATCH>::new();
-            violations.extend(busy(&mut self.lanes).map(|lane| {
-                (0..lane.x.len()).map(|feature| lane.violation_of(feature)).fold(0.0, worse) / lane.tolerance
-            }));
+            let mut violations: heapless::Vec<_, MAX_BATCH> =
+                busy(&mut self.lanes).map(|lane| lane.worst()).collect();
             self.channel.max(&mut violations).await?;
             for (lane, violation) in busy(&mut self.lanes).zip(violations) {
                 if violation <= 1.0 {
                     lane.state = State::Resting;
                 } else {
                     lane.slack = LEAST_SLACK.max(lane.slack / 2.0);
-                    choose_working_set(lane);
+                    lane.set.choose(lane.x, lane.gradient, lane.penalty);
                 }
             }
         }
@@ -237,7 +240,8 @@ impl<'a, L: Link> Batch<'a, L> {
         }
         self.solve().await?;
         for lane in self.lanes.iter_mut().filter(|lane| lane.state == State::Resting) {
-            lane.state = if lane.problem.is_refined() { State::Busy } else { State::Idle };
+            let corrected = lane.problem.is_refined() && (lane.moved || lane.fresh);
+            lane.state = if corrected { State::Busy } else { State::Idle };
         }
 
         let mut curvatures = heapless::Vec::<[f64; 2], MAX_BATCH>::new();
@@ -270,17 +274,20 @@ impl<'a, L: Link> Batch<'a, L> {
         Ok(undone)
     }
 
-    /// Takes up to `steps` steps with one penalty in the first lanes. A lane stops at a
-    /// step that is undone.
+    /// Takes up to `steps` steps with one penalty in the first lanes. A lane stops at a step that is undone, or that
+    /// leaves it where it was.
     pub async fn refine(&mut self, lanes: usize, penalty: Penalty, steps: usize) -> Result<(), Error> {
         let mut stopped = 0;
-        for _ in 0..steps {
+        for step in 0..steps {
             for (index, lane) in self.lanes[..lanes].iter_mut().enumerate() {
                 if stopped >> index & 1 == 0 {
                     lane.penalize(self.study, penalty, Precision::Loose);
                 }
             }
             stopped |= self.step().await?;
+            for (index, lane) in self.lanes[..lanes].iter().enumerate() {
+                stopped |= u32::from(step > 0 && !lane.moved) << index;
+            }
         }
         Ok(())
     }
@@ -291,17 +298,6 @@ impl<'a, L: Link> Batch<'a, L> {
         failed.map_or(Ok(()), |lane| {
             Err(Error::NotConverged { sweeps: lane.sweeps, violation: lane.violation * lane.tolerance })
         })
-    }
-}
-
-/// Picks the features to sweep over from the stored gradient.
-fn choose_working_set(lane: &mut Lane) {
-    for feature in 0..lane.x.len() {
-        if lane.x[feature] != 0.0 || lane.gradient[feature].abs() > NEARLY_ACTIVE * lane.penalty[feature] {
-            lane.set.admit(feature);
-        } else {
-            lane.set.dismiss(feature);
-        }
     }
 }
 

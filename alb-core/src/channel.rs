@@ -202,6 +202,7 @@ fn advance(sequence: &mut u16) -> u16 {
 }
 
 /// The larger number, or NaN if there is one: a fit that has broken down must never look converged.
+#[inline]
 pub fn worse(a: f64, b: f64) -> f64 {
     if b > a || b.is_nan() { b } else { a }
 }

@@ -15,7 +15,7 @@ use core::ops::Range;
 const FLAT: f64 = 1e-10;
 
 /// A visit cuts the core's violation by this factor. Solving further is wasted while other parties move.
-const VISIT_GAIN: f64 = 0.05;
+const VISIT_GAIN: f64 = 0.1;
 const MOST_PASSES: usize = 300;
 
 pub fn busy<'l, 'a>(lanes: &'l mut [Lane<'a>]) -> impl Iterator<Item = &'l mut Lane<'a>> {
@@ -29,15 +29,42 @@ fn extent(study: &Study, lanes: &mut [Lane]) -> usize {
 /// Computes the gradient of every feature.
 pub fn full_gradient(study: &Study, lanes: &mut [Lane]) {
     let extent = extent(study, lanes);
-    for lane in busy(lanes) {
-        (0..study.block.features)
-            .for_each(|feature| lane.gradient[feature] = lane.local_gradient(study, feature));
-    }
+    busy(lanes).for_each(|lane| lane.open_gradient(study));
     let mut batch: heapless::Vec<Product, MAX_BATCH> =
         busy(lanes).map(|lane| (&*lane.residual, &mut *lane.gradient)).collect();
     for rows in stripes(extent) {
         study.block.kernels.all_products(study.block.columns, &rows, &mut batch);
     }
+}
+
+/// Computes the gradient of the features in the working set.
+pub fn set_gradient(study: &Study, lane: &mut Lane) {
+    let (block, extent) = (&study.block, lane.extent(study));
+    open_core(study, lane);
+    let core = lane.set.core();
+    for rows in stripes(extent) {
+        block.kernels.products(
+            block.columns,
+            core.members,
+            &rows,
+            &lane.residual[rows.clone()],
+            core.scratch,
+        );
+    }
+    core.members
+        .iter()
+        .zip(&*core.scratch)
+        .for_each(|(&feature, &gradient)| lane.gradient[feature as usize] = gradient);
+    for feature in
+        (0..if lane.set.has_tail() { block.features } else { 0 }).filter(|&feature| lane.set.in_tail(feature))
+    {
+        lane.gradient[feature] = tail_gradient(study, lane, feature, extent);
+    }
+}
+
+fn tail_gradient(study: &Study, lane: &Lane, feature: usize, extent: usize) -> f64 {
+    let column = &study.block.column(feature)[..extent];
+    lane.local_gradient(study, feature) + study.block.kernels.dot(column, &lane.residual[..extent])
 }
 
 /// Brings the residual to `x` from `previous`, however many features differ.
@@ -81,7 +108,10 @@ pub fn visit(study: &Study, lanes: &mut [Lane], stripe: &mut [f64]) {
     }
     for lane in busy(lanes) {
         close_gram(study, lane);
-        descend_core(lane);
+        block.kernels.widened(
+            #[inline(always)]
+            || descend_core(lane),
+        );
     }
     for rows in stripes(extent) {
         for lane in busy(lanes) {
@@ -162,48 +192,48 @@ fn close_gram(study: &Study, lane: &mut Lane) {
 
 /// The minimum along one coordinate.
 fn best(x: f64, gradient: f64, curvature: f64, penalty: f64) -> f64 {
-    let pull = curvature * x - gradient;
+    // The division does not have to wait for the gradient.
+    let (pull, flatness) = (curvature * x - gradient, 1.0 / curvature);
     if curvature < FLAT {
         x
     } else if pull.abs() > penalty {
-        (pull - penalty.copysign(pull)) / curvature
+        (pull - penalty.copysign(pull)) * flatness
     } else {
         0.0
     }
 }
 
 /// Turns the core's gradients into its moves.
+#[inline(always)]
 fn descend_core(lane: &mut Lane) {
     let core = lane.set.core();
     let mut gradients = [0.0; CORE];
     let gradients = &mut gradients[..core.members.len()];
     gradients.copy_from_slice(core.scratch);
     core.scratch.fill(0.0);
-    let largest = |x: &[f64], gradients: &[f64]| {
-        let members = core.members.iter().map(|&feature| feature as usize);
-        members
-            .zip(gradients)
-            .map(|(j, &gradient)| violation(x[j], gradient, lane.penalty[j]))
-            .fold(0.0, worse)
-    };
-    let found = largest(lane.x, gradients);
+    let members = core.members.iter().map(|&feature| feature as usize).zip(&*gradients);
+    let found =
+        members.map(|(j, &gradient)| violation(lane.x[j], gradient, lane.penalty[j])).fold(0.0, worse);
     lane.violation = found / lane.tolerance;
     if !is_move(lane.violation) {
         return;
     }
     let goal = (VISIT_GAIN * found).max(STILL * lane.tolerance / 2.0);
     for _ in 0..MOST_PASSES {
+        let mut strongest = 0.0f64;
         for (slot, &feature) in core.members.iter().enumerate() {
-            let (x, row) =
-                (&mut lane.x[feature as usize], &core.gram[slot * core.stride..][..gradients.len()]);
-            let new = best(*x, gradients[slot], row[slot], lane.penalty[feature as usize]);
-            let step = new - core::mem::replace(x, new);
-            if step != 0.0 {
-                core.scratch[slot] += step;
-                gradients.iter_mut().zip(row).for_each(|(gradient, entry)| *gradient += step * entry);
+            let (x, penalty) = (&mut lane.x[feature as usize], lane.penalty[feature as usize]);
+            if *x == 0.0 && gradients[slot].abs() <= penalty {
+                continue;
             }
+            let row = &core.gram[slot * core.stride..][..gradients.len()];
+            let new = best(*x, gradients[slot], row[slot], penalty);
+            let step = new - core::mem::replace(x, new);
+            strongest = strongest.max(step.abs() * row[slot]);
+            core.scratch[slot] += step;
+            gradients.iter_mut().zip(row).for_each(|(gradient, entry)| *gradient += step * entry);
         }
-        if largest(lane.x, gradients) <= goal {
+        if strongest <= goal {
             break;
         }
     }
@@ -212,8 +242,7 @@ fn descend_core(lane: &mut Lane) {
 fn descend_tail(study: &Study, lane: &mut Lane, feature: usize, extent: usize, stripe: &mut [f64]) {
     let (block, x, penalty) = (&study.block, lane.x[feature], lane.penalty[feature]);
     let column = block.column(feature);
-    let gradient =
-        lane.local_gradient(study, feature) + block.kernels.dot(&column[..extent], &lane.residual[..extent]);
+    let gradient = tail_gradient(study, lane, feature, extent);
     let found = violation(x, gradient, penalty) / lane.tolerance;
     lane.violation = worse(lane.violation, found);
     if !is_move(found) {

@@ -2,15 +2,22 @@
 
 use crate::LinkError;
 use core::fmt::{self, Display, Formatter};
+use serde::{Deserialize, Serialize};
 
 /// Why a fit ended without a result. Parties are given by index: see [`Error::named`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant's line describes its fields")]
 pub enum Error {
     /// The setting `name` has a `value` outside `low..=high`.
-    OutOfRange { name: &'static str, value: f64, low: f64, high: f64 },
+    OutOfRange {
+        #[serde(skip)]
+        name: &'static str,
+        value: f64,
+        low: f64,
+        high: f64,
+    },
     /// The arguments do not fit together.
-    Misuse(&'static str),
+    Misuse(#[serde(skip)] &'static str),
     /// The workspace must have `needed` elements, but has `given`.
     Workspace { needed: usize, given: usize },
     /// This party's `feature`, or without one its response, is not finite or overflows.
@@ -24,7 +31,11 @@ pub enum Error {
     /// `party` speaks another `version` of the wire format.
     Version { party: usize, version: u8 },
     /// `party` was started with another value of `option`.
-    Disagreement { party: usize, option: &'static str },
+    Disagreement {
+        party: usize,
+        #[serde(skip)]
+        option: &'static str,
+    },
     /// `party` shares no individual with any other.
     Isolated { party: usize },
     /// Two `parties` have different responses for the same individuals.

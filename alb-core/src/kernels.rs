@@ -72,11 +72,54 @@ impl Kernels {
         dispatch!(self.0, _simd => out.iter_mut().zip(x).for_each(|(out, x)| *out += factor * (x - centre)));
     }
 
+    /// Adds `factor` times each of a message's numbers to its row of `out`. The rows must ascend.
+    pub(crate) fn scatter(self, out: &mut [f64], rows: &[u32], factor: f64, numbers: &[[u8; 8]]) {
+        dispatch!(self.0, _simd => for_each_run(rows, #[inline(always)] |places, row| {
+            let numbers = &numbers[places];
+            out[row..].iter_mut().zip(numbers).for_each(|(out, &bytes)| *out += factor * f64::from_le_bytes(bytes));
+        }));
+    }
+
+    /// Runs scalar code with the widest vectors at the compiler's disposal.
+    #[inline(always)]
+    pub(crate) fn widened(self, work: impl FnOnce()) {
+        dispatch!(self.0, _simd => work());
+    }
+
     /// The dot product of two slices of any one length.
     pub fn dot(self, a: &[f64], b: &[f64]) -> f64 {
         let whole = a.len() / LINE * LINE;
         let [[head]] = dispatch!(self.0, simd => tile(simd, [&a[..whole]], [&b[..whole]]));
         a[whole..].iter().zip(&b[whole..]).fold(head, |sum, (a, b)| sum + a * b)
+    }
+}
+
+/// Writes some rows of a vector as a message's numbers. The rows must ascend.
+pub(crate) fn gather(values: &[f64], rows: &[u32], numbers: &mut [[u8; 8]]) {
+    for_each_run(rows, |places, row| {
+        numbers[places]
+            .iter_mut()
+            .zip(&values[row..])
+            .for_each(|(bytes, value)| *bytes = value.to_le_bytes());
+    });
+}
+
+/// Cuts ascending rows into blocks of neighbours and single rows, and gives each one's places and first row. With
+/// few parties nearly all rows come in blocks, and with many few do.
+#[inline(always)]
+fn for_each_run(rows: &[u32], mut visit: impl FnMut(Range<usize>, usize)) {
+    let mut place = 0;
+    while let Some(&first) = rows.get(place) {
+        let spans = |len: usize| rows.get(place + len - 1) == Some(&(first + len as u32 - 1));
+        if spans(LINE) {
+            let len = (2..).map(|lines| lines * LINE).take_while(|&len| spans(len)).last().unwrap_or(LINE);
+            visit(place..place + len, first as usize);
+            place += len;
+        } else {
+            let end = rows.len().min(place + LINE);
+            (place..end).for_each(|place| visit(place..place + 1, rows[place] as usize));
+            place = end;
+        }
     }
 }
 

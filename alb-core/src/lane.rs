@@ -44,6 +44,8 @@ pub struct Lane<'a> {
     pub state: State,
     /// Whether no step has moved it yet.
     pub fresh: bool,
+    /// Whether the present step has.
+    pub moved: bool,
     pub precision: Precision,
     pub tolerance: f64,
     /// The sweeps of the present solve.
@@ -88,6 +90,7 @@ impl<'a> Lane<'a> {
             problem: Problem::plain(RowSet::EVERYONE, Matrix::POOLED, RightSide::Zero),
             state: State::Idle,
             fresh: true,
+            moved: false,
             precision: Precision::Loose,
             tolerance: 0.0,
             sweeps: 0,
@@ -185,15 +188,27 @@ impl<'a> Lane<'a> {
         self.problem.convex.diagonal(study, feature) * self.x[feature] + self.offset[feature]
     }
 
-    /// How far a feature is from the optimality conditions, going by its stored gradient.
-    pub fn violation_of(&self, feature: usize) -> f64 {
-        violation(self.x[feature], self.gradient[feature], self.penalty[feature])
+    /// Starts every feature's gradient with that part.
+    pub fn open_gradient(&mut self, study: &Study) {
+        let (matrix, terms) = (self.problem.convex, self.x.iter().zip(&*self.offset).zip(study.block.noise));
+        let (ridge, per_noise) = matrix.diagonal_terms(study);
+        for (gradient, ((x, offset), noise)) in self.gradient.iter_mut().zip(terms) {
+            *gradient = (ridge + per_noise * noise) * x + offset;
+        }
+    }
+
+    /// The largest violation of the optimality conditions, in tolerances, going by the stored gradient.
+    pub fn worst(&self) -> f64 {
+        let features = self.x.iter().zip(&*self.gradient).zip(&*self.penalty);
+        features.map(|((&x, &gradient), &penalty)| violation(x, gradient, penalty)).fold(0.0, worse)
+            / self.tolerance
     }
 
     fn set_offsets(&mut self, study: &Study) {
         let Problem { convex, wanted, right, .. } = self.problem;
-        for (feature, (offset, x)) in self.offset.iter_mut().zip(&*self.x).enumerate() {
-            *offset = (wanted.diagonal(study, feature) - convex.diagonal(study, feature)) * x;
+        let [convex, wanted] = [convex, wanted].map(|matrix| matrix.diagonal_terms(study));
+        for ((offset, x), noise) in self.offset.iter_mut().zip(&*self.x).zip(study.block.noise) {
+            *offset = (wanted.0 - convex.0 + (wanted.1 - convex.1) * noise) * x;
         }
         if let RightSide::Unit(Some(feature)) = right {
             self.offset[feature] -= 1.0;
@@ -233,7 +248,8 @@ impl<'a> Lane<'a> {
                     && (study.block.within == 0 || self.problem.right != RightSide::Response);
                 for ((penalty, x), noise) in self.penalty.iter_mut().zip(&*self.x).zip(study.block.noise) {
                     let base = if perturbed { base * libm::sqrt(1.0 + noise) } else { base };
-                    *penalty = if base > 0.0 { base * base / (base + shedding * x.abs()) } else { f64::MAX };
+                    let shed = if *x == 0.0 { base } else { base * base / (base + shedding * x.abs()) };
+                    *penalty = if base > 0.0 { shed } else { f64::MAX };
                 }
                 base
             }
@@ -319,17 +335,12 @@ impl<'a> Lane<'a> {
         let moved = is_move(violation);
         let [convex, wanted] = self.weights[peer];
         for (rows, weight) in study.layout.shared_runs(peer, self.problem.rows) {
-            let changes = message.numbers(rows.len())?;
-            let scatter = |to: &mut [f64], factor: f64| {
-                rows.iter()
-                    .zip(changes.clone())
-                    .for_each(|(&row, change)| to[row as usize] += factor * change);
-            };
+            let changes = message.number_bytes(rows.len())?;
             if moved {
-                scatter(self.residual, weight * convex);
+                study.block.kernels.scatter(self.residual, rows, weight * convex, changes);
             }
             if moved && wanted != convex {
-                scatter(self.correction, weight * (wanted - convex));
+                study.block.kernels.scatter(self.correction, rows, weight * (wanted - convex), changes);
             }
         }
         if moved && self.problem.has_intercept() {
@@ -355,11 +366,8 @@ impl<'a> Lane<'a> {
 
     /// The product of this step's move with the change of the gradient: this party's share of the curvature.
     pub fn curvature(&self) -> f64 {
-        let moves = self.x.iter().zip(&*self.previous).map(|(x, previous)| x - previous);
-        moves
-            .zip(self.gradient.iter().zip(&*self.previous_gradient))
-            .map(|(step, (now, before))| step * (now - before))
-            .sum()
+        let moved = (0..self.x.len()).filter(|&feature| self.x[feature] != self.previous[feature]);
+        moved.map(|j| (self.x[j] - self.previous[j]) * (self.gradient[j] - self.previous_gradient[j])).sum()
     }
 
     pub fn active(&self) -> usize {

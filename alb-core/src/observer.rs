@@ -61,7 +61,7 @@ pub enum Event<'a> {
 }
 
 /// A long part of a fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Stage {
     /// Fitting the candidates on the folds.
     Tuning,

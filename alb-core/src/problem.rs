@@ -76,9 +76,15 @@ impl Matrix {
         kept * reciprocal(overlap)
     }
 
-    /// The part of a diagonal entry that does not come from the rows.
+    /// The part of a diagonal entry that does not come from the rows: a constant, and a factor on the variance of
+    /// the feature's noise.
+    pub fn diagonal_terms(&self, study: &Study) -> (f64, f64) {
+        (self.ridge, if self.denoised && study.block.within == 0 { -self.within } else { 0.0 })
+    }
+
     pub fn diagonal(&self, study: &Study, feature: usize) -> f64 {
-        if self.denoised { self.ridge - self.within * study.block.within_noise(feature) } else { self.ridge }
+        let (constant, per_noise) = self.diagonal_terms(study);
+        constant + per_noise * study.block.noise[feature]
     }
 
     /// Where the rows start that the within-party block is made of.

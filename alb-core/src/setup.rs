@@ -73,7 +73,7 @@ pub async fn set_up<'a, L: Link>(
     let noise = arena.take(features.len());
     let mut arena = arena.temporary();
 
-    let aligned = align(channel, terms.capacity, &records, &mut arena).await?;
+    let aligned = align(channel, terms, &records, &mut arena).await?;
     let (mut census, all_features) = roll_call(channel, &aligned, features.len()).await?;
     let individuals = Individuals { aligned: &aligned, fitting: census.fitting };
 

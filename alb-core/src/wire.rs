@@ -1,6 +1,7 @@
 //! The bytes of a message: a header, then postcard values one after another.
 
 use crate::Error;
+use crate::kernels::gather;
 use crate::released::Released;
 use serde::{Deserialize, Serialize};
 
@@ -56,21 +57,24 @@ impl<'a> Writer<'a> {
 
     /// Appends numbers that describe a whole problem, never an individual.
     pub fn scalars(&mut self, scalars: &[f64]) -> Result<(), Error> {
-        self.numbers(scalars.iter().copied())
+        self.slots(scalars.len())?
+            .iter_mut()
+            .zip(scalars)
+            .for_each(|(slot, scalar)| *slot = scalar.to_le_bytes());
+        Ok(())
     }
 
     /// Appends one number for each of `rows`. This is the only way out for per-individual numbers.
     pub fn individuals(&mut self, values: Released, rows: &[u32]) -> Result<(), Error> {
-        self.numbers(rows.iter().map(|&row| values[row as usize]))
+        gather(&values, rows, self.slots(rows.len())?);
+        Ok(())
     }
 
-    /// Gives postcard's encoding of each `f64`, with one bounds check for all.
-    fn numbers(&mut self, numbers: impl ExactSizeIterator<Item = f64>) -> Result<(), Error> {
-        let end = self.len + 8 * numbers.len();
-        let slots = self.buffer.get_mut(self.len..end).ok_or(OVERFLOW)?.as_chunks_mut().0;
-        slots.iter_mut().zip(numbers).for_each(|(slot, number)| *slot = number.to_le_bytes());
-        self.len = end;
-        Ok(())
+    /// Room for numbers. Little-endian bytes are postcard's encoding of an `f64`, written here in bulk.
+    fn slots(&mut self, count: usize) -> Result<&mut [[u8; 8]], Error> {
+        let start = self.len;
+        self.len += 8 * count;
+        Ok(self.buffer.get_mut(start..self.len).ok_or(OVERFLOW)?.as_chunks_mut().0)
     }
 }
 
@@ -95,10 +99,15 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    pub fn numbers(&mut self, count: usize) -> Result<impl Iterator<Item = f64> + Clone + use<'a>, Error> {
+    /// The next numbers as they lie in the message, which need not be aligned.
+    pub fn number_bytes(&mut self, count: usize) -> Result<&'a [[u8; 8]], Error> {
         let (bytes, rest) = self.rest.split_at_checked(8 * count).ok_or(self.malformed())?;
         self.rest = rest;
-        Ok(bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)))
+        Ok(bytes.as_chunks().0)
+    }
+
+    pub fn numbers(&mut self, count: usize) -> Result<impl Iterator<Item = f64> + use<'a>, Error> {
+        Ok(self.number_bytes(count)?.iter().map(|&bytes| f64::from_le_bytes(bytes)))
     }
 
     pub fn finish(self) -> Result<(), Error> {

@@ -8,6 +8,15 @@ use crate::arena::{Arena, piece, total};
 /// The most features in the core.
 pub const CORE: usize = 128;
 
+/// A feature joins ahead of time if its gradient is above the first share of its penalty, and leaves the core
+/// once it is below the second.
+const NEARLY_ACTIVE: f64 = 0.9;
+const FAR_FROM_ACTIVE: f64 = 0.7;
+
+/// While few features are active, the strongest candidates join first: this many, plus as many as are active.
+const FEWEST_ENTRANTS: usize = 12;
+const MOST_ENTRANTS: usize = 64;
+
 const OUTSIDE: u8 = 0;
 const IN_CORE: u8 = 1;
 const IN_TAIL: u8 = 2;
@@ -74,26 +83,66 @@ impl<'a> WorkingSet<'a> {
         (self.core_len, self.tail_len, self.measured) = (0, 0, 0);
     }
 
-    pub fn admit(&mut self, feature: usize) {
-        if self.place[feature] != OUTSIDE {
-            return;
-        }
-        if let Some(slot) = self.core.get_mut(self.core_len) {
-            *slot = feature as u32;
+    /// Puts a feature into the core if there is room, and into the tail otherwise.
+    fn admit(&mut self, feature: usize) {
+        let place = self.place[feature];
+        if place != IN_CORE && self.core_len < self.core.len() {
+            self.core[self.core_len] = feature as u32;
             self.core_len += 1;
+            self.tail_len -= usize::from(place == IN_TAIL);
             self.place[feature] = IN_CORE;
-        } else {
+        } else if place == OUTSIDE {
             self.tail_len += 1;
             self.place[feature] = IN_TAIL;
             self.curvature[feature] = f64::NAN;
         }
     }
 
-    /// Takes a feature out of the tail. Members of the core stay, since their Gram matrix is paid for.
-    pub fn dismiss(&mut self, feature: usize) {
-        if self.in_tail(feature) {
-            self.tail_len -= 1;
-            self.place[feature] = OUTSIDE;
+    /// Moves the core's last member into a slot. The Gram matrix must cover all members.
+    fn vacate(&mut self, slot: usize) {
+        let (last, stride) = (self.core_len - 1, self.core.len());
+        self.place[self.core[slot] as usize] = OUTSIDE;
+        self.core[slot] = self.core[last];
+        self.gram.copy_within(last * stride..=last * stride + last, slot * stride);
+        (0..last).for_each(|row| self.gram[row * stride + slot] = self.gram[row * stride + last]);
+        (self.core_len, self.measured) = (last, last);
+    }
+
+    /// Picks the features to sweep over, from the gradients of all.
+    pub fn choose(&mut self, x: &[f64], gradient: &[f64], penalty: &[f64]) {
+        let excess = |feature: usize, share: f64| gradient[feature].abs() - share * penalty[feature];
+        for slot in (0..self.measured).rev() {
+            let feature = self.core[slot] as usize;
+            if x[feature] == 0.0 && excess(feature, FAR_FROM_ACTIVE) < 0.0 && self.measured == self.core_len {
+                self.vacate(slot);
+            }
+        }
+        let mut waiting = heapless::Vec::<(f64, u32), MOST_ENTRANTS>::new();
+        let mut active = 0;
+        for feature in 0..x.len() {
+            let excess = excess(feature, NEARLY_ACTIVE);
+            if x[feature] != 0.0 {
+                active += 1;
+                self.admit(feature);
+            } else if excess <= 0.0 || excess.is_nan() {
+                if self.in_tail(feature) {
+                    self.tail_len -= 1;
+                    self.place[feature] = OUTSIDE;
+                }
+            } else if self.place[feature] == OUTSIDE {
+                if waiting.is_full() && waiting.last().is_some_and(|&(least, _)| least < excess) {
+                    waiting.pop();
+                }
+                let _ = waiting
+                    .insert(waiting.partition_point(|&(other, _)| other >= excess), (excess, feature as u32));
+            }
+        }
+        // Correlated features exceed their penalties together, but once a few are in, most of the rest fall back.
+        waiting.iter().take(FEWEST_ENTRANTS + active).for_each(|&(_, feature)| self.admit(feature as usize));
+        if active >= MOST_ENTRANTS {
+            (0..x.len())
+                .filter(|&feature| excess(feature, NEARLY_ACTIVE) > 0.0)
+                .for_each(|feature| self.admit(feature));
         }
     }
 

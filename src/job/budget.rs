@@ -7,7 +7,7 @@ use sysinfo::System;
 
 /// The fastest limits first, then those for when memory is short.
 const LIMITS: [Limits; 3] =
-    [Limits { channels: 4, batch: 16 }, Limits { channels: 2, batch: 8 }, Limits::SMALLEST];
+    [Limits { channels: 4, batch: 20 }, Limits { channels: 2, batch: 10 }, Limits::SMALLEST];
 
 /// A fit has too few independent pieces of work to keep more teams busy.
 const MOST_TEAMS: usize = 8;

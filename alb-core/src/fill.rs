@@ -77,12 +77,12 @@ pub struct Column<'a> {
     pub moments: Moments,
 }
 
-/// Up to `most` of the rows `0..rows`, evenly spaced.
+/// Up to `most` of the rows `0..rows`, in evenly spaced runs of eight, which is a cache line of cells.
 fn spread_rows(rows: usize, most: usize) -> impl Iterator<Item = usize> {
     // A step in 1/65,536 of a row spares a division for each row.
-    let count = rows.min(most);
-    let step = ((rows as u64) << 16) / count.max(1) as u64;
-    (0..count as u64).map(move |place| ((place * step) >> 16) as usize)
+    let count = rows.min(most) as u64;
+    let step = ((rows as u64) << 16) / count.max(1);
+    (0..count).map(move |place| (((place / 8 * 8 * step) >> 16) + place % 8) as usize)
 }
 
 fn simd_level() -> Level {

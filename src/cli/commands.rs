@@ -71,7 +71,7 @@ pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Re
 
         options.loose_ids |= part.loose_ids;
         input::read_for_prediction(file, &part.encoding, &options).map(|data| (part, data))
-    });
+    })?;
     let own = own.into_iter().collect::<Result<_, _>>()?;
     let Some(predictions) = model::predict(runner, &roster, own, &args.keys.keys())? else { return Ok(()) };
     output::save_file(&args.out, |out| output::write_predictions(&predictions, out))?;
@@ -98,7 +98,7 @@ fn read(
     let tables = parallel_map(roster.own(&study.files).iter().collect(), cli.threads, |file| {
         let party = format_args!("party '{}'", input::party_name(file));
         Ok(guard(party, || input::read(file, options))??)
-    });
+    })?;
     let tables = tables.into_iter().collect::<Result<Vec<_>, Error>>()?;
     wanted::columns(runner, &tables, options)?;
     if !cli.quiet && roster.team() == 0 {

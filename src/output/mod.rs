@@ -113,17 +113,18 @@ impl Staged {
         let staging = fs::create_dir_all(folder).and_then(|()| TempDir::with_prefix_in(".alb-", folder));
         let staging = staging.map_err(Error::io("write to", folder))?;
         // Side by side, the files share their waits for the disk.
-        let moves = parallel_map(files.into_iter().enumerate().collect(), None, |(index, (path, render))| {
-            let staged = staging.path().join(index.to_string());
-            let write = || {
-                fs::create_dir_all(parent(&path))?;
-                let mut out = BufWriter::with_capacity(1 << 16, File::create(&staged)?);
-                render(&mut out)?;
-                out.into_inner()?.sync_all()
-            };
-            write().map_err(Error::io("write", &path))?;
-            Ok((staged, path))
-        });
+        let moves =
+            parallel_map(files.into_iter().enumerate().collect(), None, |(index, (path, render))| {
+                let staged = staging.path().join(index.to_string());
+                let write = || {
+                    fs::create_dir_all(parent(&path))?;
+                    let mut out = BufWriter::with_capacity(1 << 16, File::create(&staged)?);
+                    render(&mut out)?;
+                    out.into_inner()?.sync_all()
+                };
+                write().map_err(Error::io("write", &path))?;
+                Ok((staged, path))
+            })?;
         Ok(Self { moves: moves.into_iter().collect::<Result<_, Error>>()?, _folder: staging })
     }
 

@@ -5,6 +5,7 @@ use crate::Error;
 use alb_core::LinkError;
 use std::{
     collections::{HashMap, VecDeque},
+    io,
     ops::ControlFlow,
     panic,
     sync::{
@@ -68,7 +69,7 @@ impl Runner for Threads {
                 lock(&alarms).iter().for_each(Waker::wake_by_ref);
                 Vec::new()
             })
-        });
+        })?;
         failure.into_inner().map_or_else(|| Ok(results.into_iter().flatten().collect()), Err)
     }
 }
@@ -88,20 +89,28 @@ pub(crate) fn parallel_map<S: Send, T: Send>(
     items: Vec<S>,
     limit: Option<usize>,
     map: impl Fn(S) -> T + Sync,
-) -> Vec<T> {
+) -> Result<Vec<T>, Error> {
     let mut hands = deal(items.into_iter().enumerate().collect(), limit).into_iter();
-    let play = |hand: Vec<_>| hand.into_iter().map(|(index, item)| (index, map(item))).collect::<Vec<_>>();
+    // Items may wait for each other, so none starts until all have a thread.
+    let all_started = OnceLock::new();
+    let play = |hand: Vec<_>| {
+        let items = hand.into_iter().filter(|_| *all_started.wait());
+        items.map(|(index, item)| (index, map(item))).collect::<Vec<_>>()
+    };
     let mut results = thread::scope(|scope| {
         let own = hands.next().unwrap_or_default();
-        let others: Vec<_> = hands.map(|hand| scope.spawn(|| play(hand))).collect();
+        let others: io::Result<Vec<_>> =
+            hands.map(|hand| thread::Builder::new().spawn_scoped(scope, || play(hand))).collect();
+        all_started.get_or_init(|| others.is_ok());
         let mut results = play(own);
-        for other in others {
+        for other in others? {
             results.extend(other.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
         }
-        results
-    });
+        Ok(results)
+    })
+    .map_err(|error: io::Error| Error::Failed(format!("cannot start a thread ({error}): try --threads 1")))?;
     results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -63,6 +63,15 @@ fn a_job_that_cannot_get_its_memory_says_so() {
     folder.alb_after("ulimit -d 200000", &line).failed(1, &["not enough memory", "MB"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_cannot_start_is_an_error() {
+    // Stacks of 1 GB leave room for the threads that read, but not for those of eight teams.
+    let line = format!("fit {FILES} {QUICK} --threads 24 --out out");
+    let prelude = "export RUST_MIN_STACK=1000000000 RAYON_NUM_THREADS=1; ulimit -v 12000000";
+    Folder::example().alb_after(prelude, &line).failed(1, &["cannot start a thread"]);
+}
+
 #[test]
 fn damaged_and_mixed_model_parts_are_refused() {
     let folder = Folder::example();

@@ -44,6 +44,7 @@ impl Meter {
                 ProgressBar::no_length()
                     .with_style(style.expect("the template is valid"))
                     .with_elapsed(elapsed)
+                    .with_message(stage)
             });
             bar.set_length(total as u64);
             bar.set_position(done as u64);

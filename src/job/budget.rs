@@ -29,6 +29,7 @@ pub(super) fn plan(
     settings: &Settings,
     share: Share,
     survey: bool,
+    free_memory: impl FnOnce() -> usize,
 ) -> Result<Plan, Error> {
     let cells: usize = locals.iter().map(|local| local.table.values.len()).sum();
     let workers = locals.iter().filter(|local| !local.table.features.is_empty()).count().max(1);
@@ -82,4 +83,30 @@ pub(crate) fn free_memory() -> usize {
     let container =
         system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     machine.min(container).try_into().unwrap_or(usize::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Table;
+
+    #[test]
+    fn short_memory_costs_teams_first_and_then_limits() {
+        let ids = (0..50_000).map(|row| row.to_string()).collect();
+        let values = (0..50_000).map(f64::from).collect();
+        let table = Table::from_matrix("tall", ids, vec!["x".into()], values, None).unwrap();
+        let locals =
+            [Local { party: 0, table, noise: 0.0, key: None, gaps: Vec::new(), targets: Vec::new() }];
+        let settings = Settings { threads: Some(4), ..Settings::default() };
+        let with = |free| {
+            plan(&locals, 8, &settings, Share::Everything, false, || free)
+                .map(|plan| (plan.limits, plan.teams))
+        };
+        let need = |limits| bytes(&locals[0], 8, limits, &settings.options);
+        assert_eq!(with(usize::MAX).unwrap(), (LIMITS[0], 4));
+        assert_eq!(with(need(LIMITS[0])).unwrap(), (LIMITS[0], 1));
+        assert_eq!(with(need(Limits::SMALLEST)).unwrap(), (Limits::SMALLEST, 1));
+        let refusal = with(2_000_000).unwrap_err().to_string();
+        assert!(refusal.starts_with("not enough memory: 2 MB are free, and party 'tall' needs"), "{refusal}");
+    }
 }

@@ -88,7 +88,8 @@ impl<R: Runner> Job<'_, R> {
         let places = places(&cards)?;
         self.check_ids(&locals)?;
 
-        let plan = budget::plan(&locals, places.len(), self.settings, self.roster.share(), survey)?;
+        let plan =
+            budget::plan(&locals, places.len(), self.settings, self.roster.share(), survey, free_memory)?;
         let endpoints = (0..plan.teams).flat_map(|team| places.iter().map(move |&(party, _)| (party, team)));
         let homes: Vec<_> = endpoints.map(|(party, team)| self.roster.home(party, team)).collect();
         let own_teams = match self.roster.share() {

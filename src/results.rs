@@ -21,7 +21,8 @@ pub struct Results<F = Fit> {
     pub patterns: Vec<Pattern>,
     /// Every point of every validation curve, one curve after another, by falling penalty.
     pub validation: Vec<Validated>,
-    /// How far the last solve was from optimal after each sweep.
+    /// How far from optimal each sweep found the last solve, before improving it. A check of every feature
+    /// follows the last, so that one can be above the tolerance.
     pub violations: Vec<f64>,
     /// The options of the fit.
     pub options: Options,

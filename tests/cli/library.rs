@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use alb::{
-    Block, Error, Estimator, Infer, Keys, Model, Noise, NoiseKey, Options, Settings, Table,
+    Block, Error, Estimator, Infer, Keys, Model, Noise, NoiseKey, Settings, Table,
     input::{self, ReadOptions},
     simulate::{self, Design, Knobs, Population, Preset},
 };
@@ -64,7 +64,7 @@ fn results_keep_what_a_report_needs() {
     let results = alb::fit(tables(&blocks), &Settings::default()).unwrap().results;
     assert_eq!(results.patterns.iter().map(|pattern| pattern.rows as u64).sum::<u64>(), results.individuals);
     assert!(results.validation.iter().any(|point| point.candidate.estimator() == Estimator::MeanFill));
-    assert!(results.violations.last().unwrap() <= &Options::DEFAULT.tolerance);
+    assert!(*results.violations.last().unwrap() < 0.01 * results.violations[0], "{:?}", results.violations);
     for party in &results.parties {
         assert!(party.traffic.bytes > 0 && party.path.len() == results.parties[0].path.len());
         let last = party.path.last().unwrap();

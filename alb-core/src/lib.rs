@@ -38,6 +38,8 @@ mod records;
 mod refit;
 mod released;
 mod search;
+#[cfg(feature = "serial")]
+pub mod serial;
 mod setup;
 mod shape;
 mod significance;

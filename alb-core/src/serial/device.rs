@@ -1,0 +1,166 @@
+//! One session of a device, from the host's call to the results.
+
+use super::line::{Line, OUT_OF_TURN, Report};
+use super::{Card, Disclosed, Failure, MAX_NAME, Order, Terms};
+use crate::{
+    Error, Event, Feature, Id, Limits, Options, Outcome, Participant, Privacy, Records, Seat, Shape, Targets,
+};
+use core::cell::RefCell;
+use core::sync::atomic::{AtomicBool, Ordering};
+use embassy_futures::block_on;
+use embedded_io::{Read, Write};
+
+const fn shape(rows: usize, features: usize, parties: usize) -> Shape {
+    Shape { rows, features, parties, limits: Limits::SMALLEST }
+}
+
+/// The length of [`Device::values`].
+pub const fn values_len(rows: usize, features: usize, options: &Options) -> usize {
+    shape(rows, features, 1).values_len(options)
+}
+
+/// The length of [`Device::workspace`] for a fit of this many parties. A fit that needs more is refused.
+pub const fn workspace_len(rows: usize, features: usize, parties: usize, options: &Options) -> usize {
+    // The list of targets has up to one entry for each feature.
+    shape(rows, features, parties).workspace_len(options).saturating_add(features)
+}
+
+/// One party, whose seat and options come from the host, and whose protection does not.
+pub struct Device<'a> {
+    /// One ID for each row.
+    pub ids: &'a [Id],
+    /// The features' names, all different.
+    pub names: &'a [&'a str],
+    /// The response's name, which must be the host's. `None` if all of `response` is NaN.
+    pub response_name: Option<&'a str>,
+    /// One response for each row, NaN where this party has none.
+    pub response: &'a [f64],
+    /// The features, all finite, one whole column after another, at the start of [`values_len`] numbers.
+    /// A session overwrites them.
+    pub values: &'a mut [f64],
+    /// The owner's choice. Until there is one, every call is refused.
+    pub privacy: Option<Privacy<'a>>,
+    /// Whether the owner lets a host switch on [`Options::exact_within`].
+    pub allow_exact_within: bool,
+    /// Receives the results, one for each name. They are this party's part of the model.
+    pub features: &'a mut [Feature],
+    /// [`workspace_len`] numbers, with any contents.
+    pub workspace: &'a mut [f64],
+}
+
+/// Why a session ended without a result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ended {
+    /// The stream has ended or failed.
+    Disconnected,
+    /// The host has given up, or another has called.
+    Stopped,
+    /// The device has given up, and has told the host why.
+    Failed(Failure<'static>),
+}
+
+impl From<Failure<'static>> for Ended {
+    fn from(failure: Failure<'static>) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Device<'_> {
+    /// Waits for a host's call, and takes part in its fit. The outcome has no `fit` after `alb check`.
+    ///
+    /// `busy` is true while the device computes and leaves the stream alone. A timer interrupt should then
+    /// write [`HEARTBEAT`](super::HEARTBEAT) every 50 ms or so. Without that, the host's timeout must be longer
+    /// than any step of the computation.
+    pub fn serve(self, stream: &mut (impl Read + Write), busy: &AtomicBool) -> Result<Outcome, Ended> {
+        let line = RefCell::new(Line::new(stream, busy));
+        line.borrow_mut().await_call()?;
+        let result = self.take_part(&line);
+        let mut line = line.borrow_mut();
+        let interrupted = line.ended;
+        // The last word is repeated until the host moves on.
+        let _ = match &result {
+            Ok(outcome) => line.tell(&Report::Done(outcome)),
+            Err(Ended::Failed(failure)) => line.tell(&Report::Failed(*failure)),
+            Err(_) => Ok(()),
+        };
+        busy.store(false, Ordering::SeqCst);
+        interrupted.map_or(result, Err)
+    }
+
+    fn take_part<S: Read + Write>(self, line: &RefCell<Line<S>>) -> Result<Outcome, Ended> {
+        let privacy = self.privacy.ok_or(Failure::NoNoiseLevel)?;
+        let terms = self.introduce(&mut line.borrow_mut(), privacy.level())?;
+        let Self { ids, response, values, features, workspace, .. } = self;
+        let (list, workspace) = workspace
+            .split_at_mut_checked(features.len())
+            .ok_or(Failure::Misuse("the workspace is shorter than `serial::workspace_len`"))?;
+        let targets = targets(&mut line.borrow_mut(), list, terms.targets)?;
+
+        let participant = Participant {
+            seat: Seat::new(terms.party, terms.parties),
+            options: terms.options,
+            limits: Limits::SMALLEST,
+            records: Records { ids, response, values, privacy, targets },
+            features,
+            workspace,
+        };
+        // A line that has ended stays so, and the next message finds that out.
+        let observer = |event: Event| _ = line.borrow_mut().observe(event);
+        let outcome = if terms.survey {
+            block_on(participant.survey(line, &observer))
+        } else {
+            block_on(participant.fit::<1>(line, &observer))
+        };
+        let outcome = outcome.map_err(Failure::from)?;
+        for &Feature { scale, coefficient, fallback, inference, .. } in &*features {
+            line.borrow_mut().tell(&Report::Feature(Disclosed {
+                scale,
+                coefficient,
+                fallback,
+                inference,
+            }))?;
+        }
+        Ok(outcome)
+    }
+
+    /// Shows the card and the names, and returns the host's terms if they are acceptable.
+    fn introduce<S: Read + Write>(&self, line: &mut Line<S>, noise: f64) -> Result<Terms, Ended> {
+        let (rows, features) = (self.ids.len(), self.features.len());
+        if self.names.len() != features {
+            return Err(Failure::Misuse("there must be one name for each feature").into());
+        }
+        if self.names.iter().chain(&self.response_name).any(|name| name.len() > MAX_NAME) {
+            return Err(Failure::Misuse("a name is longer than 255 bytes").into());
+        }
+        if self.response_name.is_none() && self.response.iter().any(|response| !response.is_nan()) {
+            return Err(Failure::Misuse("the response needs a name").into());
+        }
+        let mut report = Report::Card(Card { rows, features, response: self.response_name, noise });
+        for name in self.names {
+            line.tell(&report)?;
+            report = Report::Name(name);
+        }
+        let Order::Start(terms) = line.ask(&report)? else { return Err(OUT_OF_TURN) };
+        if terms.options.exact_within && !self.allow_exact_within {
+            return Err(Failure::ExactWithin.into());
+        }
+        let (needed, given) = (values_len(rows, features, &terms.options), self.values.len());
+        if given < needed { Err(Failure::Fit(Error::Workspace { needed, given }).into()) } else { Ok(terms) }
+    }
+}
+
+fn targets<'a, S: Read + Write>(
+    line: &mut Line<S>,
+    room: &'a mut [f64],
+    count: usize,
+) -> Result<Targets<'a>, Ended> {
+    if count == room.len() {
+        return Ok(Targets::All);
+    }
+    let list = bytemuck::cast_slice_mut(room.get_mut(..count).ok_or(OUT_OF_TURN)?);
+    for slot in &mut list[..count] {
+        let Order::Target(feature) = line.ask(&Report::WantTarget)? else { return Err(OUT_OF_TURN) };
+        *slot = feature;
+    }
+    Ok(Targets::Only(&list[..count]))
+}

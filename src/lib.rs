@@ -31,6 +31,7 @@
 //! and [`Model::load`] reads the model back.
 
 pub mod cli;
+pub mod device;
 mod error;
 pub mod input;
 mod job;

@@ -2,6 +2,7 @@
 
 use crate::{
     Error, Model, Results, Settings,
+    device::Device,
     input::Table,
     job::{Job, Roster},
     output::{self, Run},
@@ -20,9 +21,14 @@ pub struct Fitted {
 
 /// Fits the model to one table for each party, in any order. The [crate's page](crate) has an example.
 pub fn fit(tables: Vec<Table>, settings: &Settings) -> Result<Fitted, Error> {
+    fit_with(tables, &[], settings)
+}
+
+/// Fits where some of the tables stand for `devices`.
+pub(crate) fn fit_with(tables: Vec<Table>, devices: &[Device], settings: &Settings) -> Result<Fitted, Error> {
     let (runner, roster) = seat(&tables, settings)?;
     let (results, mut parts) =
-        Job { runner: &runner, roster: &roster, settings, progress: &|_, _, _| () }.fit(tables)?;
+        Job { runner: &runner, roster: &roster, settings, devices, progress: &|_, _, _| () }.fit(tables)?;
     parts.sort_by(|a, b| a.party.cmp(&b.party));
     Ok(Fitted { results: results.expect("the only process gets the results"), model: Model { parts } })
 }
@@ -30,8 +36,8 @@ pub fn fit(tables: Vec<Table>, settings: &Settings) -> Result<Fitted, Error> {
 /// Finds out who holds what, and refuses what a fit would refuse in its set-up, without fitting.
 pub fn check(tables: Vec<Table>, settings: &Settings) -> Result<Results<()>, Error> {
     let (runner, roster) = seat(&tables, settings)?;
-    let results =
-        Job { runner: &runner, roster: &roster, settings, progress: &|_, _, _| () }.survey(tables)?;
+    let results = Job { runner: &runner, roster: &roster, settings, devices: &[], progress: &|_, _, _| () }
+        .survey(tables)?;
     Ok(results.expect("the only process gets the results"))
 }
 

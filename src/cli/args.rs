@@ -2,6 +2,7 @@
 
 use crate::{
     Error, Infer, Keys, Noise, Settings,
+    device::DeviceArgs,
     input::{DecimalMark, InputLimits, ReadOptions},
     job::free_memory,
 };
@@ -111,6 +112,8 @@ pub(super) struct StudyArgs {
     /// protocol can then read off an individual's row
     #[arg(long, help_heading = "Noise")]
     exact_within: bool,
+    #[command(flatten)]
+    pub devices: DeviceArgs,
 }
 
 #[derive(Args, Debug)]
@@ -265,6 +268,11 @@ impl StudyArgs {
             exact_within,
             ..Options::DEFAULT
         }
+    }
+
+    /// The level of a `--noise` that names no party.
+    pub fn noise_for_all(&self) -> Option<f64> {
+        self.noise.iter().find_map(|(party, level)| party.is_none().then_some(*level))
     }
 
     pub fn settings(&self, threads: Option<usize>) -> Result<Settings, Error> {

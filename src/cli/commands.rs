@@ -8,12 +8,13 @@ use super::{
 };
 use crate::{
     Error, Keys, Noise, Results, Settings,
+    device::Device,
     input::{self, ReadOptions, Table},
     job::{Job, Roster, wanted},
     model::{self, Part},
     names::some_of,
     output::{self, Run},
-    runner::{Runner, guard, parallel_map},
+    runner::{Runner, Share, guard, parallel_map},
 };
 use std::path::{Path, PathBuf};
 
@@ -29,9 +30,10 @@ pub(super) fn fit(cli: &Cli, FitArgs { out, study }: &FitArgs, runner: &impl Run
     }
     let meter = Meter::new(cli.quiet);
     let options = study.read_options();
-    let tables = read(cli, study, &options, &roster, runner)?;
+    let (tables, devices) = read(cli, study, &options, &roster, runner)?;
     let progress = &|stage, done, total| meter.show(stage, done, total);
-    let (results, mut parts) = Job { runner, roster: &roster, settings: &settings, progress }.fit(tables)?;
+    let (results, mut parts) =
+        Job { runner, roster: &roster, settings: &settings, devices: &devices, progress }.fit(tables)?;
     drop(meter);
 
     results.iter().for_each(warn);
@@ -50,9 +52,10 @@ pub(super) fn fit(cli: &Cli, FitArgs { out, study }: &FitArgs, runner: &impl Run
 
 pub(super) fn check(cli: &Cli, study: &StudyArgs, runner: &impl Runner) -> Result<(), Error> {
     let (roster, settings) = prepare(cli, study, runner)?;
-    let tables = read(cli, study, &study.read_options(), &roster, runner)?;
+    let (tables, devices) = read(cli, study, &study.read_options(), &roster, runner)?;
     let results =
-        Job { runner, roster: &roster, settings: &settings, progress: &|_, _, _| () }.survey(tables)?;
+        Job { runner, roster: &roster, settings: &settings, devices: &devices, progress: &|_, _, _| () }
+            .survey(tables)?;
     results.iter().for_each(warn);
     results.map_or(Ok(()), |results| cli.show(&screen::check(&results)))
 }
@@ -82,8 +85,13 @@ pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Re
 }
 
 fn prepare(cli: &Cli, study: &StudyArgs, runner: &impl Runner) -> Result<(Roster, Settings), Error> {
-    let roster = Roster::new(runner, &party_names(&study.files))?;
-    let settings = study.settings(cli.threads)?;
+    let (files, devices) = (party_names(&study.files), study.devices.names());
+    if !devices.is_empty() && runner.share(&files)? != Share::Everything {
+        return Err(Error::Usage("--device needs all parties in one process: start alb instead".into()));
+    }
+    let roster = Roster::new(runner, &[&files[..], &devices].concat())?;
+    let mut settings = study.settings(cli.threads)?;
+    study.devices.check(&mut settings, study.noise_for_all(), &files)?;
     settings.check(roster.names())?;
     Ok((roster, settings))
 }
@@ -94,17 +102,19 @@ fn read(
     options: &ReadOptions,
     roster: &Roster,
     runner: &impl Runner,
-) -> Result<Vec<Table>, Error> {
+) -> Result<(Vec<Table>, Vec<Device>), Error> {
     let tables = parallel_map(roster.own(&study.files).iter().collect(), cli.threads, |file| {
         let party = format_args!("party '{}'", input::party_name(file));
         Ok(guard(party, || input::read(file, options))??)
     })?;
-    let tables = tables.into_iter().collect::<Result<Vec<_>, Error>>()?;
+    let mut tables = tables.into_iter().collect::<Result<Vec<_>, Error>>()?;
+    let (files, devices) = (tables.len(), study.devices.open(options, cli.timeout())?);
+    tables.extend(devices.iter().map(Device::table));
     wanted::columns(runner, &tables, options)?;
     if !cli.quiet && roster.team() == 0 {
-        announce_keys(&tables, &study.settings(None)?.noise);
+        announce_keys(&tables[..files], &study.settings(None)?.noise);
     }
-    Ok(tables)
+    Ok((tables, devices))
 }
 
 /// Keys go by name, so a renamed file gets a new one, and no record could show its earlier releases.

@@ -34,7 +34,7 @@ pub struct Cli {
     /// The threads that alb runs the parties on [default: one each, and more teams where cores are idle]
     #[arg(long, value_name = "N", global = true, help_heading = "Running")]
     threads: Option<usize>,
-    /// Ends the job when a rank gives no sign of life for this long; a busy one keeps giving them
+    /// Ends the job when a rank or a device gives no sign of life for this long; a busy one keeps giving them
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, global = true, help_heading = "Running")]
     timeout: Duration,
     /// The command line, for the record.

@@ -13,7 +13,7 @@ use std::path::Path;
 
 /// One party's data, ready for a fit. Nothing in it but `places`, `header` and `notes` depends on the order
 /// of rows or columns.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     /// The party's name.
     pub name: String,

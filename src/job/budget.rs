@@ -34,7 +34,7 @@ pub(super) fn plan(
     let cells: usize = locals.iter().map(|local| local.table.values.len()).sum();
     let workers = locals.iter().filter(|local| !local.table.features.is_empty()).count().max(1);
     let wanted_teams = match (share, settings.threads) {
-        _ if survey => 1,
+        _ if survey || locals.iter().any(|local| local.device.is_some()) => 1,
         (Share::One { .. }, _) => 1,
         (Share::Everything, Some(threads)) => threads / workers,
         (Share::Everything, None) if cells < CELLS_FOR_TEAMS => 1,

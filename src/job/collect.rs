@@ -54,7 +54,7 @@ pub(super) fn report(locals: &[Local], finished: Vec<Finished>) -> (Vec<Report>,
     (finished.into_iter().map(report).collect(), drafts)
 }
 
-fn details(Local { table, noise, .. }: &Local, features: &[Feature]) -> Details {
+fn details(Local { table, noise, device_notes, .. }: &Local, features: &[Feature]) -> Details {
     let column = |((name, &place), feature): ((&String, _), &Feature)| Column {
         place,
         coefficient: Coefficient {
@@ -71,7 +71,11 @@ fn details(Local { table, noise, .. }: &Local, features: &[Feature]) -> Details 
     for index in table.duplicates.iter().flat_map(|&(copy, kept)| [copy, kept]) {
         features[index].estimate = features[index].estimate.map(|_| Err(NoInterval::Duplicate));
     }
-    Details { noise: *noise, notes: table.notes.iter().map(ToString::to_string).collect(), features }
+    Details {
+        noise: *noise,
+        notes: table.notes.iter().map(ToString::to_string).chain(device_notes.clone()).collect(),
+        features,
+    }
 }
 
 /// The results of all seats, and the fit if there was one.

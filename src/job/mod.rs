@@ -12,6 +12,7 @@ pub(crate) use roster::Roster;
 
 use crate::{
     Error, Infer, Results, Settings,
+    device::{self, Device, Stall},
     input::Table,
     keys::Key,
     model::{Common, Part},
@@ -30,6 +31,8 @@ pub(crate) struct Job<'a, R> {
     pub runner: &'a R,
     pub roster: &'a Roster,
     pub settings: &'a Settings,
+    /// The parties whose tables only stand for a device. They need a job of one process.
+    pub devices: &'a [Device],
     pub progress: Progress<'a>,
 }
 
@@ -41,6 +44,9 @@ struct Local {
     key: Option<Key>,
     gaps: Vec<f64>,
     targets: Vec<usize>,
+    /// Its place among the job's devices, if it is one. Its table then has no rows.
+    device: Option<usize>,
+    device_notes: Vec<String>,
 }
 
 /// What every process learns of a party before the fit.
@@ -123,10 +129,22 @@ impl<R: Runner> Job<'_, R> {
             names: places.iter().map(|&(party, _)| self.roster.names()[party].clone()).collect(),
             // Only parties in the fit see its progress, and the tallest is the surest to be in it.
             narrator: cards.iter().max_by_key(|card| (card.features > 0, card.rows)).map(|card| card.party),
+            devices: self.devices,
             progress: self.progress,
         };
-        let finished =
-            self.runner.run(&homes, tasks, async |player, port| player.play(&port, &context).await)?;
+        let stall = Stall::new(self.devices, places.len());
+        let finished = self.runner.run(&homes, tasks, async |player: Player, port| {
+            stall.watch(player.seat.party, player.play(&port, &context)).await
+        })?;
+        for local in &mut locals {
+            let Some(device) = local.device.map(|index| &self.devices[index]) else { continue };
+            local.noise = device.noise();
+            local.device_notes = device.notes();
+            let (own, others) = finished.iter().partition::<Vec<_>, _>(|seat| seat.party == local.party);
+            others.iter().try_for_each(|other| {
+                device::check_agreement(&device.name, &own[0].outcome, &other.outcome)
+            })?;
+        }
         Ok((locals, finished, plan.teams))
     }
 
@@ -138,9 +156,19 @@ impl<R: Runner> Job<'_, R> {
             Infer::Features(names) => wanted::targets(self.runner, &tables, names)?,
         };
         let local = |(table, targets): (Table, _)| {
-            let noise = self.settings.noise.level_of(&table.name);
+            let device = self.devices.iter().position(|device| device.name == table.name);
+            let noise = if device.is_some() { 0.0 } else { self.settings.noise.level_of(&table.name) };
             let gaps = if noise > 0.0 { table.gaps() } else { Vec::new() };
-            Local { party: self.roster.party(&table.name), table, noise, key: None, gaps, targets }
+            Local {
+                party: self.roster.party(&table.name),
+                table,
+                noise,
+                key: None,
+                gaps,
+                targets,
+                device,
+                device_notes: Vec::new(),
+            }
         };
         Ok(tables.into_iter().zip(targets).map(local).collect())
     }
@@ -195,7 +223,9 @@ impl<R: Runner> Job<'_, R> {
             (*party, ids.map(String::as_str).collect())
         });
         let sharing = ids::compare(self.runner, self.roster.names(), &own.collect::<Vec<_>>())?;
-        let Some(party) = sharing.iter().position(|&shares| !shares && sharing.len() > 1) else {
+        // A device's IDs are not known here, so the core must judge.
+        let judged = sharing.len() > 1 && self.devices.is_empty();
+        let Some(party) = sharing.iter().position(|&shares| !shares && judged) else {
             return Ok(());
         };
         // A file that is the wrong way round has the other parties' IDs for its header.

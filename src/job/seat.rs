@@ -3,6 +3,7 @@
 use super::{Local, Progress};
 use crate::{
     Error, PathPoint, Pattern, Settings, Validated,
+    device::{Device, Session},
     keys::Release,
     model::Draft,
     runner::{CHANNELS, Port},
@@ -30,6 +31,7 @@ pub(super) struct Context<'a> {
     pub names: Vec<String>,
     /// The party whose progress is shown.
     pub narrator: Option<usize>,
+    pub devices: &'a [Device],
     pub progress: Progress<'a>,
 }
 
@@ -90,6 +92,21 @@ impl Player<'_> {
             }
             _ => journal.borrow_mut().note(event, &table.places),
         };
+        if let Some(device) = local.device.map(|index| &context.devices[index]) {
+            let (survey, names) = (context.survey, &context.names);
+            let session = Session { seat, options, survey, targets, names, observer: &observer };
+            let (outcome, features) = device.relay(port, session).await?;
+            let (party, journal) = (local.party, journal.take());
+            return Ok(Finished {
+                party,
+                seat,
+                outcome,
+                features,
+                journal,
+                further_release: None,
+                draft: None,
+            });
+        }
         let mut outgoing = Outgoing { local, features: vec![Feature::default(); count], due: seat.team == 0 };
         let privacy = match &local.key {
             Some(key) => Privacy::Noise { level: local.noise, key: &key.secret, gaps: Some(gaps) },

@@ -9,7 +9,6 @@ use std::fmt;
 /// The largest size of a value. Sums of squares of such values are still finite.
 pub const LARGEST: f64 = 1e100;
 
-const POINT: ParseFloatOptions = ParseFloatOptions::new();
 const COMMA: ParseFloatOptions = ParseFloatOptions::builder().decimal_point(b',').build_strict();
 
 /// What a text is under one decimal mark.
@@ -39,10 +38,10 @@ impl DecimalMark {
     }
 
     /// A number as programs write it, up to [`LARGEST`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse(self, cell: &[u8]) -> Option<f64> {
         let value = match self {
-            Self::Point => lexical_core::parse_with_options::<f64, STANDARD>(cell, &POINT),
+            Self::Point => lexical_core::parse::<f64>(cell),
             Self::Comma => lexical_core::parse_with_options::<f64, STANDARD>(cell, &COMMA),
         };
         value.ok().filter(|value| value.abs() <= LARGEST)

@@ -40,11 +40,16 @@ impl DecimalMark {
     /// A number as programs write it, up to [`LARGEST`].
     #[inline(always)]
     pub(super) fn parse(self, cell: &[u8]) -> Option<f64> {
+        // Signs come at random, so a branch on them would be mispredicted in every other cell.
+        let negative = *cell.first()? == b'-';
+        let size = &cell[usize::from(negative)..];
         let value = match self {
-            Self::Point => lexical_core::parse::<f64>(cell),
-            Self::Comma => lexical_core::parse_with_options::<f64, STANDARD>(cell, &COMMA),
+            Self::Point => lexical_core::parse::<f64>(size).ok()?,
+            Self::Comma => lexical_core::parse_with_options::<f64, STANDARD>(size, &COMMA).ok()?,
         };
-        value.ok().filter(|value| value.abs() <= LARGEST)
+        let second_sign = negative & matches!(size.first(), Some(b'-' | b'+'));
+        (value <= LARGEST && !second_sign)
+            .then_some(f64::from_bits(value.to_bits() | u64::from(negative) << 63))
     }
 
     /// A number as people and spreadsheets write it.

@@ -9,6 +9,7 @@ use super::roles::{self, Role, Roles};
 use super::sheet::Sheet;
 use super::source::Source;
 use super::{Cause, InputError, InputLimits, Note, ReadOptions, categories, grid, scan, suspects};
+use std::collections::HashMap;
 use std::path::Path;
 
 /// One party's data, ready for a prediction.
@@ -50,8 +51,10 @@ impl NewData {
     pub(super) fn read(path: &Path, encoding: &Encoding, options: &ReadOptions) -> Result<Self, InputError> {
         let options = &ReadOptions { decimal: options.decimal.or(encoding.decimal), ..options.clone() };
         let source = Source::open(path, &options.limits)?;
-        let layout =
+        let mut layout =
             Layout::find(&source.head, options.id.as_deref().or(encoding.id.as_deref()), &options.limits)?;
+        let mut notes = Vec::new();
+        note_any(&mut notes, Note::OtherCase, respell(&mut layout.names, encoding));
         let as_in_training =
             encoding.id.as_deref().filter(|id| matches!(roles::find(&layout.names, id), Ok(Some(_))));
         let checked = check_columns(encoding, &layout.names);
@@ -65,7 +68,6 @@ impl NewData {
             column_roles[recipe.column] =
                 if recipe.level.is_some() { Role::Categories } else { Role::Feature };
         }
-        let mut notes = Vec::new();
         let role = |name: &str| encoding.column(name).map_or(Role::Skipped, |column| column_roles[column]);
         let roles = Roles::new(&layout, options.id.as_deref().or(as_in_training), &mut notes, role)?;
         let id = &layout.names[roles.id];
@@ -129,6 +131,33 @@ impl NewData {
         }
         Ok(Self { ids: sheet.ids, values, absent, spellings: Vec::new(), notes })
     }
+}
+
+/// Gives columns their spelling in training, where only the letter case differs and no other could be meant.
+/// Returns the names that were restored.
+fn respell(names: &mut [String], encoding: &Encoding) -> Vec<String> {
+    let mut lacking = vec![true; encoding.columns.len()];
+    let mut unknown = HashMap::<String, Vec<usize>>::new();
+    for (place, name) in names.iter().enumerate() {
+        match encoding.column(name) {
+            Some(column) => lacking[column] = false,
+            None => unknown.entry(name.to_lowercase()).or_default().push(place),
+        }
+    }
+    let mut lacking: Vec<(String, &String)> = (encoding.columns.iter().zip(lacking))
+        // A lone letter's case often is the difference, as between a feature Y and the response y.
+        .filter(|(name, lacking)| *lacking && name.len() > 1)
+        .map(|(name, _)| (name.to_lowercase(), name))
+        .collect();
+    lacking.sort_unstable();
+    let mut restored = Vec::new();
+    for alike in lacking.chunk_by(|a, b| a.0 == b.0) {
+        if let ([(_, name)], Some(&[place])) = (alike, unknown.get(&alike[0].0).map(Vec::as_slice)) {
+            names[place].clone_from(name);
+            restored.push(names[place].clone());
+        }
+    }
+    restored
 }
 
 /// Refuses a damaged encoding, and columns that lack one that it needs.

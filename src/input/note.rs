@@ -46,6 +46,8 @@ pub enum Note {
     Filled(Vec<(String, usize)>),
     /// These columns had this many cells with a category that training did not have.
     Unseen(Vec<(String, usize)>),
+    /// These columns were found in another letter case than in training.
+    OtherCase(Vec<String>),
     /// These columns help to fill empty cells, and are not there.
     NoNeighbours(Vec<String>),
 }
@@ -94,6 +96,7 @@ impl fmt::Display for Note {
                 number(total(columns), "cell"),
                 counts(columns)
             ),
+            Self::OtherCase(columns) => format!("found in another letter case: {}", names(columns)),
             Self::NoNeighbours(columns) => {
                 format!("empty cells were filled without these columns, which are not there: {}", names(columns))
             }

@@ -14,11 +14,21 @@ fn columns_are_matched_by_name() {
 }
 
 #[test]
+fn another_letter_case_is_matched_where_nothing_else_could_be_meant() {
+    let table = read("id,age,Y,y\na,1,4,1\nb,2,5,1\nc,4,9,2\n");
+    let encoding = saved_encoding(&table, &["age"]);
+    let new = read_new("ID,AGE\na,40\n", &encoding).unwrap();
+    assert_eq!((new.values, new.notes), (vec![40.0], vec![Note::OtherCase(strings(&["age"]))]));
+    assert!(read_new("id,AGE,Age\na,40,50\n", &encoding).is_err());
+    assert!(read_new("id,y\na,1\n", &saved_encoding(&table, &["Y"])).is_err());
+}
+
+#[test]
 fn a_needed_column_that_is_absent_is_named() {
     let encoding = saved_encoding(&read(CLEAN), &["dose"]);
-    let message = read_new(CLEAN.replace("dose", "Dose"), &encoding).unwrap_err().to_string();
+    let message = read_new(CLEAN.replace("dose", "doses"), &encoding).unwrap_err().to_string();
     assert!(
-        message.ends_with("needs the column \"dose\", which is not there. The nearest name is \"Dose\""),
+        message.ends_with("needs the column \"dose\", which is not there. The nearest name is \"doses\""),
         "{message}"
     );
     assert!(

@@ -1,25 +1,21 @@
-//! Sweeps and refinement steps for a batch of independent problems.
+//! Solves and refinement steps for a batch of independent problems.
 //!
 //! All parties run these functions in step. Every decision rests on numbers that all of them have seen, and on
 //! the lane's own numbers only, so that a problem has the same result in any batch.
 
 use crate::arena::{Arena, piece, total};
-use crate::channel::{self, Channel, worse};
+use crate::channel::Channel;
 use crate::descent::{self, busy};
 use crate::kernels::STRIPE;
-use crate::lane::{self, Lane, Precision, State, is_move};
+use crate::lane::{self, Lane, Precision, State};
 use crate::problem::{Penalty, Problem};
 use crate::setup::Study;
-use crate::wire::Kind;
-use crate::{Error, Event, Link, MAX_BATCH, Shape};
+use crate::{Error, Link, MAX_BATCH, Shape};
 
 /// The first check of every feature comes once a sweep finds no violation above this many tolerances, since
 /// that sweep's own moves usually do the rest. Each failed check halves it.
 const FIRST_SLACK: f64 = 3.0;
 const LEAST_SLACK: f64 = 0.5;
-
-pub const MOST_LOOSE_SWEEPS: usize = 1_000;
-const MOST_TIGHT_SWEEPS: usize = 50_000;
 
 /// A step whose curvature under the wanted matrix, over that under the convex one, is below the first is undone.
 /// One above the second is shortened.
@@ -32,7 +28,10 @@ pub struct Batch<'a, L> {
     pub lanes: heapless::Vec<Lane<'a>, MAX_BATCH>,
     /// Whether the observer hears of the first lane's tight sweeps.
     pub watched: bool,
-    stripe: &'a mut [f64],
+    /// The groups in which the busy lanes take their turns. A batch that runs alone needs several to keep
+    /// several parties busy.
+    pub groups: usize,
+    pub stripe: &'a mut [f64],
 }
 
 const fn stripe_len(height: usize) -> usize {
@@ -53,7 +52,14 @@ impl<'a, L: Link> Batch<'a, L> {
     ) -> Self {
         channel.members = study.layout.fitting;
         let lanes = (0..lanes).map(|_| Lane::new(study, channel.seat.parties, arena)).collect();
-        Self { study, channel, lanes, watched: false, stripe: arena.take(stripe_len(study.block.height())) }
+        Self {
+            study,
+            channel,
+            lanes,
+            watched: false,
+            groups: 1,
+            stripe: arena.take(stripe_len(study.block.height())),
+        }
     }
 
     /// Gives the first lanes new problems at x = 0, and leaves them busy and the others idle.
@@ -81,39 +87,11 @@ impl<'a, L: Link> Batch<'a, L> {
         self.lanes.iter().any(Lane::is_busy)
     }
 
-    async fn send_moves(&mut self) -> Result<(), Error> {
-        let mut sums = [0.0; MAX_BATCH];
-        for (lane, sum) in busy(&mut self.lanes).zip(&mut sums).filter(|(lane, _)| is_move(lane.violation)) {
-            *sum = lane.close_move(self.study);
-        }
-        self.channel.traffic.rounds += 1;
-        self.channel.traffic.sweeps += busy(&mut self.lanes).count() as u64;
-        for peer in self.channel.peers() {
-            let mut moves = busy(&mut self.lanes).zip(&sums);
-            let len = self.channel.compose(|body| {
-                moves.try_for_each(|(lane, &sum)| {
-                    lane.write_move(self.study, peer, [lane.violation, sum], body)
-                })
-            })?;
-            self.channel.send(peer, Kind::Sweep, len).await?;
-        }
-        Ok(())
-    }
-
-    async fn receive_moves(&mut self, senders: u64) -> Result<(), Error> {
-        for peer in channel::each(senders & self.channel.members) {
-            let mut message = self.channel.receive(peer, Kind::Sweep).await?;
-            busy(&mut self.lanes).try_for_each(|lane| lane.read_move(self.study, peer, &mut message))?;
-            message.finish()?;
-        }
-        Ok(())
-    }
-
     /// Moves the busy lanes' residuals from `previous` to `x`, at all parties at once.
     pub async fn exchange(&mut self) -> Result<(), Error> {
         descent::jump(self.study, &mut self.lanes);
-        self.send_moves().await?;
-        self.receive_moves(!(1 << self.channel.seat.party)).await
+        self.send_moves(0..self.lanes.len()).await?;
+        self.receive_moves(0..self.lanes.len(), !(1 << self.channel.seat.party)).await
     }
 
     /// Moves the busy lanes from `previous` to `x`, and computes their gradients.
@@ -140,48 +118,6 @@ impl<'a, L: Link> Batch<'a, L> {
         descent::full_gradient(self.study, &mut self.lanes);
     }
 
-    /// Each party in turn improves its own coefficients and tells the others. Afterwards all know each lane's
-    /// largest violation.
-    async fn sweep(&mut self) -> Result<(), Error> {
-        let own = 1u64 << self.channel.seat.party;
-        busy(&mut self.lanes).for_each(|lane| lane.violation = 0.0);
-        self.receive_moves(own - 1).await?;
-        let mut earlier = [0.0; MAX_BATCH];
-        busy(&mut self.lanes).zip(&mut earlier).for_each(|(lane, earlier)| *earlier = lane.violation);
-        descent::visit(self.study, &mut self.lanes, self.stripe);
-        self.send_moves().await?;
-        busy(&mut self.lanes)
-            .zip(earlier)
-            .for_each(|(lane, earlier)| lane.violation = worse(lane.violation, earlier));
-        self.receive_moves(!(own | (own - 1))).await
-    }
-
-    /// Sweeps until every busy lane rests or has failed.
-    async fn settle(&mut self) -> Result<(), Error> {
-        while self.any_busy() {
-            self.sweep().await?;
-            if let Some(lane) = self
-                .lanes
-                .first()
-                .filter(|lane| self.watched && lane.is_busy() && lane.precision == Precision::Tight)
-            {
-                (self.study.observer)(Event::Sweep { violation: lane.violation * lane.tolerance });
-            }
-            for lane in busy(&mut self.lanes) {
-                lane.sweeps += 1;
-                lane.moved |= is_move(lane.violation);
-                let most =
-                    if lane.precision == Precision::Tight { MOST_TIGHT_SWEEPS } else { MOST_LOOSE_SWEEPS };
-                if lane.sweeps > most || !(0.0..1e100).contains(&lane.violation) {
-                    lane.state = State::Failed;
-                } else if lane.violation <= lane.slack {
-                    lane.state = State::Resting;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Solves the busy lanes' convex problems until the optimality conditions hold for every feature of every
     /// party. The lanes end resting or failed.
     async fn solve(&mut self) -> Result<(), Error> {
@@ -204,6 +140,9 @@ impl<'a, L: Link> Batch<'a, L> {
             let mut violations: heapless::Vec<_, MAX_BATCH> =
                 busy(&mut self.lanes).map(|lane| lane.worst()).collect();
             self.channel.max(&mut violations).await?;
+            if violations.first().is_some_and(|&violation| violation <= 1.0) {
+                self.report(violations[0]);
+            }
             for (lane, violation) in busy(&mut self.lanes).zip(violations) {
                 if violation <= 1.0 {
                     lane.state = State::Resting;

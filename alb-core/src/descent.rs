@@ -15,7 +15,7 @@ use core::ops::Range;
 const FLAT: f64 = 1e-10;
 
 /// A visit cuts the core's violation by this factor. Solving further is wasted while other parties move.
-const VISIT_GAIN: f64 = 0.1;
+const VISIT_GAIN: f64 = 0.2;
 const MOST_PASSES: usize = 300;
 
 pub fn busy<'l, 'a>(lanes: &'l mut [Lane<'a>]) -> impl Iterator<Item = &'l mut Lane<'a>> {

@@ -25,6 +25,7 @@ use pilot::Pilot;
 
 const LEVEL: f64 = 1.1;
 const SHEDDING: f64 = 6.0;
+const REFINEMENTS: f64 = 3.0;
 
 /// Collinear features need long columns, which a higher floor would hold back.
 const RIDGE_FLOOR: f64 = 0.001;
@@ -81,9 +82,9 @@ fn rows(options: &Options) -> RowSet {
     if options.estimator == Estimator::CompleteCase { RowSet::COMPLETE } else { RowSet::EVERYONE }
 }
 
-/// One solve and five refinements. Noise slows them down.
-fn steps(study: &Study) -> usize {
-    1 + libm::round(5.0 * study.inflation()) as usize
+/// One solve and some refinements, of which noise calls for more.
+fn steps(study: &Study, refinements: f64) -> usize {
+    1 + libm::round(refinements * study.inflation()) as usize
 }
 
 /// Fills in the results that [`admit`] has left open. The first batch must still hold the fit on all rows.
@@ -187,7 +188,9 @@ async fn precision_columns<L: Link>(
     batch.change_state(State::Busy, State::Idle);
 
     if study.options.intervals == IntervalMethod::CrossFitted {
-        return batch.refine(lanes, Penalty::Scaled { level: LEVEL, shedding: SHEDDING }, steps(study)).await;
+        return batch
+            .refine(lanes, Penalty::Scaled { level: LEVEL, shedding: SHEDDING }, steps(study, REFINEMENTS))
+            .await;
     }
     batch
         .switch(&|lane, problem| (lane < lanes).then_some(Problem::plain(rows, fitted, problem.right)))

@@ -45,6 +45,7 @@ mod shape;
 mod significance;
 mod sort;
 mod spectrum;
+mod sweep;
 mod tasks;
 mod validation;
 mod wire;

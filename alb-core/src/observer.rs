@@ -53,7 +53,7 @@ pub enum Event<'a> {
         /// This party's entries, for standardized features.
         coefficients: &'a [f64],
     },
-    /// A sweep in the last solve of the heaviest component.
+    /// A sweep in the last solve of the heaviest component, or the check of every feature that ends it.
     Sweep {
         /// The largest violation of the optimality conditions that any party found.
         violation: f64,

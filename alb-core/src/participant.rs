@@ -20,6 +20,9 @@ const ROWS_TO_TUNE: u64 = 10;
 /// Exact within-party moments of fewer rows than this would say too much about each.
 const ROWS_TO_HIDE_IN: u64 = 20;
 
+/// More groups of lanes would keep more parties busy, but each group reads the block anew.
+const MOST_GROUPS: usize = 2;
+
 /// One party, ready to take part in a fit.
 pub struct Participant<'a> {
     /// Its place among the parties.
@@ -73,6 +76,7 @@ impl<'a> Participant<'a> {
                 .unwrap_or_else(|| Channel::new(link, index, seat, study.layout.rows, lanes, &mut arena));
             Batch::new(&study, channel, lanes, &mut arena)
         }));
+        batches[0].groups = limits.channels.min(census.fitting.count_ones() as usize).min(MOST_GROUPS);
         let choice = choose(&mut batches, &mut arena.temporary()).await?;
         let mut fit = refit::refit(&mut batches[0], &choice, features).await?;
         if with_intervals {

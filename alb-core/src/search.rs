@@ -163,4 +163,4 @@ pub async fn search_needed<L: Link>(
 }
 
 pub const NOTHING_CONVERGED: Error =
-    Error::NotConverged { sweeps: crate::batch::MOST_LOOSE_SWEEPS, violation: f64::NAN };
+    Error::NotConverged { sweeps: crate::sweep::MOST_LOOSE_SWEEPS, violation: f64::NAN };

@@ -19,23 +19,40 @@ pub async fn share<'a, L: Link, const CHANNELS: usize>(
     count: usize,
     task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (channels, task, failure) = (batches.len(), &task, &Cell::new(None));
     let (seat, observer) = (batches[0].channel.seat, batches[0].study.observer);
     let own = &(seat.team..count).step_by(seat.teams);
     let done = &Cell::new(0);
     let report =
         move || observer(Event::Progress { stage, done: done.replace(done.get() + 1), total: own.len() });
     report();
+    // Tasks side by side keep the parties busy without groups of lanes.
+    let groups = batches[0].groups;
+    if own.len() > 1 {
+        batches[0].groups = 1;
+    }
+    let result = run::<L, CHANNELS>(batches, own, async |batch: &mut Batch<'a, L>, index| {
+        task(batch, index).await.map(|()| report())
+    })
+    .await;
+    batches[0].groups = groups;
+    result
+}
+
+async fn run<'a, L: Link, const CHANNELS: usize>(
+    batches: &mut [Batch<'a, L>],
+    tasks: &(impl Iterator<Item = usize> + Clone),
+    task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (channels, task, failure) = (batches.len(), &task, &Cell::new(None));
     let mut batches = batches.iter_mut();
     let workers: [_; CHANNELS] = core::array::from_fn(|channel| {
         let batch = batches.next();
         async move {
             let Some(batch) = batch else { return };
-            for index in own.clone().skip(channel).step_by(channels) {
+            for index in tasks.clone().skip(channel).step_by(channels) {
                 if let Err(error) = task(batch, index).await {
                     return failure.set(failure.get().or(Some(error)));
                 }
-                report();
             }
         }
     });

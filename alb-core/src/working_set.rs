@@ -119,9 +119,9 @@ impl<'a> WorkingSet<'a> {
         }
         let mut waiting = heapless::Vec::<(f64, u32), MOST_ENTRANTS>::new();
         let mut active = 0;
-        for feature in 0..x.len() {
+        for (feature, &coefficient) in x.iter().enumerate() {
             let excess = excess(feature, NEARLY_ACTIVE);
-            if x[feature] != 0.0 {
+            if coefficient != 0.0 {
                 active += 1;
                 self.admit(feature);
             } else if excess <= 0.0 || excess.is_nan() {

@@ -12,6 +12,7 @@ use crate::wire::Kind;
 use crate::{Error, Event, IntervalMethod, Link, Options, Shape};
 
 const PENALTY: Penalty = Penalty::Scaled { level: 0.9, shedding: 3.0 };
+const REFINEMENTS: f64 = 5.0;
 
 pub struct Pilot<'a> {
     /// This party's coefficients in each fold's fit, one fit after another.
@@ -53,7 +54,7 @@ pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -
     let (rows, cross_fitted) = (super::rows(options), options.intervals == IntervalMethod::CrossFitted);
     if cross_fitted {
         batch.start(&mut (0..layout.folds).map(|fold| path::refined(rows.without(Some(fold)), 0.0)));
-        batch.refine(layout.folds, PENALTY, super::steps(study)).await?;
+        batch.refine(layout.folds, PENALTY, super::steps(study, REFINEMENTS)).await?;
         batch.converged()?;
     }
 

@@ -40,6 +40,7 @@ mod library;
 mod model;
 mod names;
 pub mod output;
+mod report;
 mod results;
 pub mod runner;
 mod settings;

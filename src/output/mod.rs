@@ -44,6 +44,7 @@ const DOCUMENTS: &[Document] = &[
         signature: "party,feature,coefficient",
         render: tables::write_coefficients,
     },
+    Document { name: "report.html", signature: crate::report::SIGNATURE, render: crate::report::write },
     Document { name: "summary.json", signature: summary::SIGNATURE, render: summary::write },
 ];
 

@@ -66,7 +66,10 @@ pub(super) fn plan(
         // Further teams are a luxury, and get half of what is left at most.
         Share::Everything => wanted_teams.min(1 + (free - more(limits)) / 2 / per_team(limits).max(1)),
     };
-    Ok(Plan { limits, teams })
+    // On one thread, nobody could work while another batch waits.
+    let channels =
+        if settings.threads == Some(1) && matches!(share, Share::Everything) { 1 } else { limits.channels };
+    Ok(Plan { limits: Limits { channels, ..limits }, teams })
 }
 
 fn bytes(local: &Local, parties: usize, limits: Limits, options: &Options) -> usize {

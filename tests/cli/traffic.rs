@@ -100,10 +100,10 @@ fn with_noise_no_exact_value_or_key_crosses() {
     // A response on a row without features takes a way of its own.
     folder.edit("mri.csv", |rows| rows[1][2..].iter_mut().for_each(String::clear));
     let cells = FILES.split(' ').flat_map(|file| folder.rows(file).split_off(1)).flatten();
-    // Round numbers are common in any message.
+    // A number such as 1.125 is mostly zero bytes, which any message can spell by chance.
     let values = cells.flat_map(|cell| cell.parse::<f64>());
     let exact: HashSet<_> =
-        values.filter(|value| (value * 4.0).fract() != 0.0).map(f64::to_le_bytes).collect();
+        values.filter(|value| value.to_bits().trailing_zeros() < 16).map(f64::to_le_bytes).collect();
     let fit = |options: &str| {
         record(
             &folder,

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod example;
 mod progress;
 mod screen;
 
@@ -12,13 +13,14 @@ use crate::{
 };
 use args::{CheckArgs, FitArgs, PredictArgs};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use std::{env, ffi::OsString, process::ExitCode, thread, time::Duration};
+use std::{env, ffi::OsString, path::PathBuf, process::ExitCode, thread, time::Duration};
 
 const EXAMPLES: &str = "\
 Examples:
-  alb check csf.csv mri.csv pet.csv --response score
-  alb fit csf.csv mri.csv pet.csv --response score --infer all --out results
-  alb predict results new/csf.csv new/mri.csv --out predictions.csv
+  alb example --out example
+  alb check example/*.csv --response cognition
+  alb fit example/*.csv --response cognition --infer all --out results
+  alb predict results example/csf.csv example/mri.csv --out predictions.csv
 
 Exit status: 0 done, 2 bad usage or input, 1 any other failure.";
 
@@ -50,6 +52,13 @@ enum Command {
     Check(CheckArgs),
     /// Predicts the response from a saved model, for individuals with any of the blocks
     Predict(PredictArgs),
+    /// Writes a small simulated memory study to try the other commands on
+    #[command(after_help = example::HELP)]
+    Example {
+        /// The folder for csf.csv, mri.csv and pet.csv
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Writes a simulated study whose true coefficients are known
     Simulate(SimulateArgs),
     /// Fits many draws of simulated designs, and tabulates error, coverage and width
@@ -101,16 +110,18 @@ impl Cli {
                     .map_or(Ok(()), |tables| screen::print(tables.markdown.as_bytes()).and(tables.verdict()))
             }
             _ if runner.process() > 0 => Ok(()),
-            Command::Simulate(args) => {
-                let files = args.run()?;
-                self.show(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())
-            }
+            Command::Example { out } => self.list(&example::write(out)?),
+            Command::Simulate(args) => self.list(&args.run()?),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Self::command(), &self.words[0], &mut script);
                 screen::print(&script)
             }
         }
+    }
+
+    fn list(&self, files: &[PathBuf]) -> Result<(), Error> {
+        self.show(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())
     }
 
     fn show(&self, text: &str) -> Result<(), Error> {

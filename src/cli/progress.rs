@@ -29,9 +29,15 @@ impl Meter {
     }
 
     pub fn show(&self, stage: Stage, done: usize, total: usize) {
-        let elapsed = self.started.elapsed();
+        if let Some(line) = self.advance(self.started.elapsed(), stage, done, total) {
+            screen::say(&line);
+        }
+    }
+
+    /// Moves the bar, or returns the log's next line if one is due.
+    fn advance(&self, elapsed: Duration, stage: Stage, done: usize, total: usize) -> Option<String> {
         if self.quiet || elapsed < BAR_AFTER {
-            return;
+            return None;
         }
         let stage = match stage {
             Stage::Tuning => "tuning",
@@ -53,13 +59,60 @@ impl Meter {
             && elapsed >= *next_line
         {
             *next_line = elapsed + elapsed.min(Duration::from_secs(60));
-            screen::say(&format!("{stage}: {}% after {} s", 100 * done / total.max(1), elapsed.as_secs()));
+            return Some(format!("{stage}: {}% after {} s", 100 * done / total.max(1), elapsed.as_secs()));
         }
+        None
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
         self.bar.get().inspect(|bar| bar.finish_and_clear());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn meter(quiet: bool, terminal: bool) -> Meter {
+        let mut meter = Meter::new(quiet);
+        meter.terminal = terminal;
+        meter
+    }
+
+    /// The lines of a job that takes a step every second for 200 seconds.
+    fn lines(meter: &Meter) -> Vec<String> {
+        let step = |done| meter.advance(Duration::from_secs(done), Stage::Intervals, done as usize, 200);
+        (0..200).filter_map(step).collect()
+    }
+
+    #[test]
+    fn a_log_gets_plain_lines_ever_more_seldom() {
+        let meter = meter(false, false);
+        let expected =
+            [2, 4, 8, 16, 32, 64, 124, 184].map(|at| format!("intervals: {}% after {at} s", at / 2));
+        assert_eq!(lines(&meter), expected);
+        assert!(meter.bar.get().is_none());
+    }
+
+    #[test]
+    fn a_terminal_gets_a_bar_on_long_work_only() {
+        let meter = meter(false, true);
+        meter.advance(BAR_AFTER / 2, Stage::Tuning, 1, 9);
+        assert!(meter.bar.get().is_none());
+        meter.advance(BAR_AFTER, Stage::Tuning, 2, 9);
+        assert!(lines(&meter).is_empty());
+        let bar = meter.bar.get().unwrap().clone();
+        assert_eq!((&*bar.message(), bar.position(), bar.length()), ("intervals", 199, Some(200)));
+        drop(meter);
+        assert!(bar.is_finished());
+    }
+
+    #[test]
+    fn quiet_gets_neither() {
+        for meter in [meter(true, false), meter(true, true)] {
+            assert!(lines(&meter).is_empty() && meter.bar.get().is_none());
+        }
     }
 }

@@ -41,9 +41,26 @@ fn check_shows_what_a_fit_would_use() {
 }
 
 #[test]
+fn the_example_comes_with_the_program_and_replaces_nothing() {
+    let folder = Folder::example();
+    has(&folder.alb("example --out copy").done().out, &["csf.csv", "mri.csv", "pet.csv"]);
+    FILES.split(' ').for_each(|file| assert_eq!(folder.text(&format!("copy/{file}")), folder.text(file)));
+
+    folder.edit("copy/mri.csv", |rows| rows.push(rows[1].clone()));
+    let longer = folder.snapshot("copy");
+    folder.alb("example --out copy").done();
+    assert_eq!(folder.snapshot("copy"), longer);
+
+    folder.edit("copy/pet.csv", |rows| rows.truncate(9));
+    let shorter = folder.snapshot("copy");
+    folder.alb("example --out copy").refused(&["pet.csv exists"]);
+    assert_eq!(folder.snapshot("copy"), shorter);
+}
+
+#[test]
 fn help_has_examples_and_shells_get_completions() {
     let folder = Folder::example();
-    for command in ["", "fit", "check", "predict"] {
+    for command in ["", "fit", "check", "predict", "example"] {
         has(
             &folder.alb(&format!("{command} --help")).done().out,
             &["Examples:", &format!("  alb {command}")],

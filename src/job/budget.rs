@@ -98,8 +98,16 @@ mod tests {
         let ids = (0..50_000).map(|row| row.to_string()).collect();
         let values = (0..50_000).map(f64::from).collect();
         let table = Table::from_matrix("tall", ids, vec!["x".into()], values, None).unwrap();
-        let locals =
-            [Local { party: 0, table, noise: 0.0, key: None, gaps: Vec::new(), targets: Vec::new() }];
+        let locals = [Local {
+            party: 0,
+            table,
+            noise: 0.0,
+            key: None,
+            gaps: Vec::new(),
+            targets: Vec::new(),
+            device: None,
+            device_notes: Vec::new(),
+        }];
         let settings = Settings { threads: Some(4), ..Settings::default() };
         let with = |free| {
             plan(&locals, 8, &settings, Share::Everything, false, || free)

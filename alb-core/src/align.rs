@@ -85,7 +85,8 @@ pub async fn align<'a, L: Link>(
     let digest = |peer: usize| -> [u8; 32] {
         let both = 1 << party | 1 << peer;
         let places = (0..rows).filter(|&place| responders[place] & both == both);
-        let compared = terms.noise == 0.0 || places.clone().count() >= LEAST_COMPARED;
+        let hidden = terms.noise == 0.0 || places.clone().count() >= LEAST_COMPARED;
+        let compared = terms.compare_responses && hidden;
         let places = places.filter(|_| compared);
         let add = |hash: Sha256, place| hash.chain_update(id(place).0).chain_update(rounded(exact(place)));
         places.fold(Sha256::new(), add).finalize().into()

@@ -2,6 +2,7 @@
 
 use crate::arena::{Arena, piece};
 use crate::choice::{Choice, Chosen};
+use crate::error::Fault;
 use crate::layout::RowSet;
 use crate::path::{self, Path, Series};
 use crate::problem::{Matrix, Penalty, Problem, RightSide};
@@ -9,7 +10,7 @@ use crate::search::{Best, search_all, search_needed, weighted_rows};
 use crate::setup::Study;
 use crate::tasks::Batches;
 use crate::validation::error_of_sum;
-use crate::{Candidate, Error, Estimator, Link, MAX_COMPONENTS, Recipe};
+use crate::{Candidate, Estimator, Link, MAX_COMPONENTS, Recipe};
 
 const RECIPES: [Recipe; 3] = [Recipe::Sharp, Recipe::Ridged, Recipe::Plain];
 
@@ -32,7 +33,7 @@ pub const fn workspace(folds: usize) -> usize {
 pub async fn choose<L: Link, const CHANNELS: usize>(
     batches: &mut Batches<'_, L, CHANNELS>,
     arena: &mut Arena<'_>,
-) -> Result<Choice, Error> {
+) -> Result<Choice, Fault> {
     let study = batches[0].study;
     let (folds, len) = (study.layout.folds, Best::len(study.layout.folds));
     let pooled = Problem::plain(RowSet::LABELLED, Matrix::POOLED, RightSide::Response);
@@ -61,6 +62,8 @@ fn error_of_difference(folds: usize, a: &[f64], b: &[f64]) -> f64 {
     error_of_sum((0..folds).map(|fold| a[fold] - b[fold]))
 }
 
+/// Inlined, its copies of the validations would stay on the stack for the whole fit.
+#[inline(never)]
 fn blend(
     study: &Study,
     safe: (Path, Best),

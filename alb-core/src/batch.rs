@@ -6,11 +6,12 @@
 use crate::arena::{Arena, piece, total};
 use crate::channel::Channel;
 use crate::descent::{self, busy};
+use crate::error::Fault;
 use crate::kernels::STRIPE;
 use crate::lane::{self, Lane, Precision, State};
 use crate::problem::{Penalty, Problem};
 use crate::setup::Study;
-use crate::{Error, Link, MAX_BATCH, Shape};
+use crate::{Link, MAX_BATCH, Shape};
 
 /// The first check of every feature comes once a sweep finds no violation above this many tolerances, since
 /// that sweep's own moves usually do the rest. Each failed check halves it.
@@ -25,12 +26,14 @@ const TOO_STEEP: f64 = 1.5;
 pub struct Batch<'a, L> {
     pub study: &'a Study<'a>,
     pub channel: Channel<'a, L>,
-    pub lanes: heapless::Vec<Lane<'a>, MAX_BATCH>,
+    pub lanes: &'a mut [Lane<'a>],
     /// Whether the observer hears of the first lane's tight sweeps.
     pub watched: bool,
     /// The groups in which the busy lanes take their turns. A batch that runs alone needs several to keep
     /// several parties busy.
     pub groups: usize,
+    /// The most lanes whose moves travel in one message.
+    pub per_message: usize,
     pub stripe: &'a mut [f64],
 }
 
@@ -47,24 +50,25 @@ impl<'a, L: Link> Batch<'a, L> {
     pub fn new(
         study: &'a Study<'a>,
         mut channel: Channel<'a, L>,
-        lanes: usize,
+        lanes: &'a mut [Lane<'a>],
+        per_message: usize,
         arena: &mut Arena<'a>,
     ) -> Self {
         channel.members = study.layout.fitting;
-        let lanes = (0..lanes).map(|_| Lane::new(study, channel.seat.parties, arena)).collect();
         Self {
             study,
             channel,
             lanes,
             watched: false,
             groups: 1,
+            per_message,
             stripe: arena.take(stripe_len(study.block.height())),
         }
     }
 
     /// Gives the first lanes new problems at x = 0, and leaves them busy and the others idle.
     pub fn load(&mut self, problems: &mut dyn Iterator<Item = Problem>) {
-        for lane in &mut self.lanes {
+        for lane in &mut *self.lanes {
             match problems.next() {
                 Some(problem) => lane.start(self.study, problem),
                 None => lane.state = State::Idle,
@@ -75,7 +79,7 @@ impl<'a, L: Link> Batch<'a, L> {
     /// Loads problems and computes their gradients, which readies them for a step.
     pub fn start(&mut self, problems: &mut dyn Iterator<Item = Problem>) {
         self.load(problems);
-        descent::full_gradient(self.study, &mut self.lanes);
+        descent::full_gradient(self.study, self.lanes);
         self.change_state(State::Busy, State::Idle);
     }
 
@@ -88,21 +92,21 @@ impl<'a, L: Link> Batch<'a, L> {
     }
 
     /// Moves the busy lanes' residuals from `previous` to `x`, at all parties at once.
-    pub async fn exchange(&mut self) -> Result<(), Error> {
-        descent::jump(self.study, &mut self.lanes);
+    pub async fn exchange(&mut self) -> Result<(), Fault> {
+        descent::jump(self.study, self.lanes);
         self.send_moves(0..self.lanes.len()).await?;
         self.receive_moves(0..self.lanes.len(), !(1 << self.channel.seat.party)).await
     }
 
     /// Moves the busy lanes from `previous` to `x`, and computes their gradients.
-    pub async fn jump(&mut self) -> Result<(), Error> {
+    pub async fn jump(&mut self) -> Result<(), Fault> {
         self.exchange().await?;
         self.adopt_wanted();
         Ok(())
     }
 
     /// Carries the idle lanes' coefficients over to the problems that `new` gives for them, if any.
-    pub async fn switch(&mut self, new: &dyn Fn(usize, &Problem) -> Option<Problem>) -> Result<(), Error> {
+    pub async fn switch(&mut self, new: &dyn Fn(usize, &Problem) -> Option<Problem>) -> Result<(), Fault> {
         for (index, lane) in self.lanes.iter_mut().enumerate().filter(|(_, lane)| lane.state == State::Idle) {
             new(index, &lane.problem).inspect(|&problem| lane.restart(self.study, problem));
         }
@@ -112,16 +116,16 @@ impl<'a, L: Link> Batch<'a, L> {
     }
 
     fn adopt_wanted(&mut self) {
-        busy(&mut self.lanes)
+        busy(self.lanes)
             .filter(|lane| lane.problem.is_refined())
             .for_each(|lane| lane.adopt_wanted(self.study));
-        descent::full_gradient(self.study, &mut self.lanes);
+        descent::full_gradient(self.study, self.lanes);
     }
 
     /// Solves the busy lanes' convex problems until the optimality conditions hold for every feature of every
     /// party. The lanes end resting or failed.
-    async fn solve(&mut self) -> Result<(), Error> {
-        for lane in busy(&mut self.lanes) {
+    async fn solve(&mut self) -> Result<(), Fault> {
+        for lane in busy(self.lanes) {
             (lane.sweeps, lane.slack, lane.moved) = (0, FIRST_SLACK, false);
             lane.set.choose(lane.x, lane.gradient, lane.penalty);
         }
@@ -130,20 +134,20 @@ impl<'a, L: Link> Batch<'a, L> {
             self.settle().await?;
             self.wake(unchecked);
             // A loose refinement needs no check: the next one starts from every feature's gradient anyway.
-            for lane in busy(&mut self.lanes) {
+            for lane in busy(self.lanes) {
                 if lane.precision == Precision::Loose && lane.problem.is_refined() && !lane.fresh {
                     descent::set_gradient(self.study, lane);
                     lane.state = State::Resting;
                 }
             }
-            descent::full_gradient(self.study, &mut self.lanes);
+            descent::full_gradient(self.study, self.lanes);
             let mut violations: heapless::Vec<_, MAX_BATCH> =
-                busy(&mut self.lanes).map(|lane| lane.worst()).collect();
+                busy(self.lanes).map(|lane| lane.worst()).collect();
             self.channel.max(&mut violations).await?;
             if violations.first().is_some_and(|&violation| violation <= 1.0) {
                 self.report(violations[0]);
             }
-            for (lane, violation) in busy(&mut self.lanes).zip(violations) {
+            for (lane, violation) in busy(self.lanes).zip(violations) {
                 if violation <= 1.0 {
                     lane.state = State::Resting;
                 } else {
@@ -172,8 +176,8 @@ impl<'a, L: Link> Batch<'a, L> {
     /// Takes one step for each lane that has been given penalties: solves its convex problem, and then corrects
     /// its right-hand side for the next. The lanes end idle or failed. Returns, as bits, the lanes whose step was
     /// undone because the wanted matrix is too flat along it.
-    pub async fn step(&mut self) -> Result<u32, Error> {
-        for lane in busy(&mut self.lanes) {
+    pub async fn step(&mut self) -> Result<u32, Fault> {
+        for lane in busy(self.lanes) {
             lane.previous.copy_from_slice(lane.x);
             lane.previous_gradient.copy_from_slice(lane.gradient);
         }
@@ -184,9 +188,9 @@ impl<'a, L: Link> Batch<'a, L> {
         }
 
         let mut curvatures = heapless::Vec::<[f64; 2], MAX_BATCH>::new();
-        curvatures.extend(busy(&mut self.lanes).map(|lane| [lane.curvature(), 0.0]));
+        curvatures.extend(busy(self.lanes).map(|lane| [lane.curvature(), 0.0]));
         self.adopt_wanted();
-        busy(&mut self.lanes).zip(&mut curvatures).for_each(|(lane, [_, wanted])| *wanted = lane.curvature());
+        busy(self.lanes).zip(&mut curvatures).for_each(|(lane, [_, wanted])| *wanted = lane.curvature());
         self.channel.sum(curvatures.as_flattened_mut()).await?;
 
         // Noise adds to the convex matrix only, so it lowers every ratio.
@@ -215,7 +219,7 @@ impl<'a, L: Link> Batch<'a, L> {
 
     /// Takes up to `steps` steps with one penalty in the first lanes. A lane stops at a step that is undone, or that
     /// leaves it where it was.
-    pub async fn refine(&mut self, lanes: usize, penalty: Penalty, steps: usize) -> Result<(), Error> {
+    pub async fn refine(&mut self, lanes: usize, penalty: Penalty, steps: usize) -> Result<(), Fault> {
         let mut stopped = 0;
         for step in 0..steps {
             for (index, lane) in self.lanes[..lanes].iter_mut().enumerate() {
@@ -232,10 +236,11 @@ impl<'a, L: Link> Batch<'a, L> {
     }
 
     /// The error for the first lane that has failed to converge, if one has.
-    pub fn converged(&self) -> Result<(), Error> {
+    pub fn converged(&self) -> Result<(), Fault> {
         let failed = self.lanes.iter().find(|lane| lane.state == State::Failed);
         failed.map_or(Ok(()), |lane| {
-            Err(Error::NotConverged { sweeps: lane.sweeps, violation: lane.violation * lane.tolerance })
+            let violation = (lane.violation * lane.tolerance) as f32;
+            Err(Fault::NotConverged { sweeps: lane.sweeps as u16, violation })
         })
     }
 }

@@ -1,8 +1,9 @@
 //! An ordered conversation with the other parties, and the collective steps built on it.
 
 use crate::arena::{Arena, larger, piece, total};
+use crate::error::Fault;
 use crate::wire::{HEADER, Header, Kind, Reader, Writer};
-use crate::{Error, Link, LinkError, Seat, Traffic};
+use crate::{Link, LinkError, Seat, Traffic};
 
 /// The most scalars in one message.
 pub const SCALARS: usize = 128;
@@ -17,7 +18,7 @@ pub fn each(mut parties: u64) -> impl Iterator<Item = usize> + Clone {
 }
 
 pub struct Channel<'a, L> {
-    link: &'a L,
+    pub link: &'a L,
     pub index: usize,
     pub seat: Seat,
     /// The parties that take part in collective steps, this one included.
@@ -73,30 +74,30 @@ impl<'a, L: Link> Channel<'a, L> {
     }
 
     /// Writes the body of the next message, and returns its length for [`Self::send`].
-    pub fn compose(&mut self, write: impl FnOnce(&mut Writer) -> Result<(), Error>) -> Result<usize, Error> {
+    pub fn compose(&mut self, write: impl FnOnce(&mut Writer) -> Result<(), Fault>) -> Result<usize, Fault> {
         let mut body = Writer::new(&mut self.buffer[HEADER..]);
         write(&mut body)?;
         Ok(body.len())
     }
 
-    pub async fn send(&mut self, to: usize, kind: Kind, len: usize) -> Result<(), Error> {
+    pub async fn send(&mut self, to: usize, kind: Kind, len: usize) -> Result<(), Fault> {
         let header = Header { kind, sequence: advance(&mut self.sent[to]) };
         self.send_to(self.seat.team, to, header, len).await
     }
 
-    pub async fn broadcast(&mut self, kind: Kind, len: usize) -> Result<(), Error> {
+    pub async fn broadcast(&mut self, kind: Kind, len: usize) -> Result<(), Fault> {
         for peer in self.peers() {
             self.send(peer, kind, len).await?;
         }
         Ok(())
     }
 
-    pub async fn receive(&mut self, from: usize, kind: Kind) -> Result<Reader<'_>, Error> {
+    pub async fn receive(&mut self, from: usize, kind: Kind) -> Result<Reader<'_>, Fault> {
         let header = Header { kind, sequence: advance(&mut self.received[from]) };
         self.receive_from(self.seat.team, from, header).await
     }
 
-    async fn send_to(&mut self, team: usize, party: usize, header: Header, len: usize) -> Result<(), Error> {
+    async fn send_to(&mut self, team: usize, party: usize, header: Header, len: usize) -> Result<(), Fault> {
         Writer::new(self.buffer).value(&header)?;
         let message = &self.buffer[..HEADER + len];
         self.traffic.messages += 1;
@@ -105,7 +106,7 @@ impl<'a, L: Link> Channel<'a, L> {
             self.traffic.sweep_bytes += message.len() as u64;
         }
         let sent = self.link.send(team * self.seat.parties + party, self.index, message).await;
-        sent.map_err(|cause| Error::Link { party, cause })
+        sent.map_err(|cause| Fault::Link { party: party as u8, cause })
     }
 
     async fn receive_from(
@@ -113,10 +114,11 @@ impl<'a, L: Link> Channel<'a, L> {
         team: usize,
         party: usize,
         expected: Header,
-    ) -> Result<Reader<'_>, Error> {
+    ) -> Result<Reader<'_>, Fault> {
         let len = self.link.receive(team * self.seat.parties + party, self.index, self.buffer).await;
         let message = len.and_then(|len| self.buffer.get(..len).ok_or(LinkError::TooLong));
-        let mut reader = Reader::new(message.map_err(|cause| Error::Link { party, cause })?, party);
+        let mut reader =
+            Reader::new(message.map_err(|cause| Fault::Link { party: party as u8, cause })?, party);
         if reader.value::<Header>()? == expected { Ok(reader) } else { Err(reader.malformed()) }
     }
 
@@ -126,7 +128,7 @@ impl<'a, L: Link> Channel<'a, L> {
         &mut self,
         values: &mut [f64],
         fold: &mut dyn FnMut(usize, &mut f64, f64),
-    ) -> Result<(), Error> {
+    ) -> Result<(), Fault> {
         for values in values.chunks_mut(SCALARS) {
             self.traffic.rounds += 1;
             let len = self.compose(|body| body.scalars(values))?;
@@ -148,18 +150,18 @@ impl<'a, L: Link> Channel<'a, L> {
     }
 
     /// Replaces each scalar with its sum over the members.
-    pub async fn sum(&mut self, values: &mut [f64]) -> Result<(), Error> {
+    pub async fn sum(&mut self, values: &mut [f64]) -> Result<(), Fault> {
         self.reduce(values, &mut |_, sum, value| *sum += value).await
     }
 
     /// Replaces each non-negative scalar with its maximum over the members.
-    pub async fn max(&mut self, values: &mut [f64]) -> Result<(), Error> {
+    pub async fn max(&mut self, values: &mut [f64]) -> Result<(), Fault> {
         self.reduce(values, &mut |_, most, value| *most = worse(*most, value)).await
     }
 
     /// The highest of the members' non-negative numbers, the first member that has it, and the party that this
     /// member names with it.
-    pub async fn highest(&mut self, number: f64, named: usize) -> Result<(f64, usize, usize), Error> {
+    pub async fn highest(&mut self, number: f64, named: usize) -> Result<(f64, usize, usize), Fault> {
         let (mut best, mut leads, mut is_number) = ((-1.0, 0, 0), false, false);
         let last = self.seat.parties - 1;
         let mut compare = |party: usize, _: &mut f64, value: f64| {
@@ -177,7 +179,7 @@ impl<'a, L: Link> Channel<'a, L> {
 
     /// Sums results over this party's copies in all teams. One team computes each result and the others leave
     /// it at zero, so the sums are exact.
-    pub async fn merge_teams(&mut self, results: &mut [f64]) -> Result<(), Error> {
+    pub async fn merge_teams(&mut self, results: &mut [f64]) -> Result<(), Fault> {
         let Seat { party, team, teams, .. } = self.seat;
         let others = (0..teams).filter(|&other| other != team);
         for results in results.chunks_mut(SCALARS) {

@@ -1,12 +1,13 @@
 //! What tuning hands to the fit on all rows.
 
 use crate::batch::Batch;
+use crate::error::Fault;
 use crate::layout::RowSet;
 use crate::path::{self, Path, Series};
 use crate::problem::{Matrix, Penalty, Problem, RightSide};
 use crate::search::{Best, search_needed};
 use crate::setup::Study;
-use crate::{Candidate, Error, Link, MAX_COMPONENTS, Score};
+use crate::{Candidate, Estimator, Link, MAX_COMPONENTS, Score};
 
 /// A path that ends at the chosen penalty, and its part in the result.
 #[derive(Clone, Copy)]
@@ -45,7 +46,7 @@ pub async fn lasso_series<L: Link>(
     batch: &mut Batch<'_, L>,
     rows: RowSet,
     matrix: Matrix,
-) -> Result<Series, Error> {
+) -> Result<Series, Fault> {
     let Study { options, layout, .. } = batch.study;
     let first =
         path::entry(batch, Problem::plain(rows, matrix, RightSide::Response), Penalty::Fixed(1.0)).await?;
@@ -53,18 +54,18 @@ pub async fn lasso_series<L: Link>(
         (Some(lambda), _) => Series::new(first, APPROACH_RATIO, APPROACH_PENALTIES)
             .down_to(Some(lambda / layout.response_scale)),
         (_, Some(grid)) => {
-            Series::new(first, libm::pow(grid.ratio, 1.0 / (grid.count - 1) as f64), grid.count)
+            Series::new(first, libm::exp(libm::log(grid.ratio) / (grid.count - 1) as f64), grid.count)
         }
         _ => Series::new(first, RATIO, PENALTIES),
     })
 }
 
 /// Chooses the penalty of the ordinary lasso on some rows.
-pub async fn ordinary_lasso<L: Link>(
-    batch: &mut Batch<'_, L>,
-    candidate: Candidate,
-    rows: RowSet,
-) -> Result<Choice, Error> {
+pub async fn ordinary_lasso<L: Link>(batch: &mut Batch<'_, L>) -> Result<Choice, Fault> {
+    let (candidate, rows) = match batch.study.options.estimator {
+        Estimator::CompleteCase => (Candidate::CompleteCase, RowSet::COMPLETE),
+        _ => (Candidate::MeanFill, RowSet::LABELLED),
+    };
     let study = batch.study;
     let path = Path { candidate, rows, series: lasso_series(batch, rows, Matrix::POOLED).await? };
     let patience = if study.options.grid.is_some() { usize::MAX } else { PATIENCE };

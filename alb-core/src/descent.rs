@@ -175,7 +175,9 @@ fn extend_gram(study: &Study, lane: &mut Lane, rows: &Range<usize>, stripe: &mut
         unit_move(study, lane, lane.set.members()[slot] as usize, rows, stripe);
         let core = lane.set.core();
         let row = &mut core.gram[slot * core.stride..][..=slot];
-        study.block.kernels.products(study.block.columns, &core.members[..=slot], rows, stripe, row);
+        let mut sums = [0.0; CORE];
+        study.block.kernels.products(study.block.columns, &core.members[..=slot], rows, stripe, &mut sums);
+        row.iter_mut().zip(&sums).for_each(|(entry, &sum)| *entry += sum as f32);
     }
 }
 
@@ -183,7 +185,7 @@ fn close_gram(study: &Study, lane: &mut Lane) {
     let (measured, matrix) = (lane.set.measured, lane.problem.convex);
     let core = lane.set.core();
     for (slot, &feature) in core.members.iter().enumerate().skip(measured) {
-        core.gram[slot * core.stride + slot] += matrix.diagonal(study, feature as usize);
+        core.gram[slot * core.stride + slot] += matrix.diagonal(study, feature as usize) as f32;
         (0..slot)
             .for_each(|other| core.gram[other * core.stride + slot] = core.gram[slot * core.stride + other]);
     }
@@ -227,11 +229,12 @@ fn descend_core(lane: &mut Lane) {
                 continue;
             }
             let row = &core.gram[slot * core.stride..][..gradients.len()];
-            let new = best(*x, gradients[slot], row[slot], penalty);
+            let curvature = f64::from(row[slot]);
+            let new = best(*x, gradients[slot], curvature, penalty);
             let step = new - core::mem::replace(x, new);
-            strongest = strongest.max(step.abs() * row[slot]);
+            strongest = strongest.max(step.abs() * curvature);
             core.scratch[slot] += step;
-            gradients.iter_mut().zip(row).for_each(|(gradient, entry)| *gradient += step * entry);
+            gradients.iter_mut().zip(row).for_each(|(gradient, &entry)| *gradient += step * f64::from(entry));
         }
         if strongest <= goal {
             break;

@@ -59,6 +59,31 @@ pub enum Error {
     ThinLabels { party: usize, found: u64, needed: u64 },
 }
 
+/// The errors that can arise in a sweep. Every `?` copies its error, and with the large [`Error`] those copies
+/// would take a good part of a microcontroller's flash.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Link { party: u8, cause: LinkError },
+    Protocol { party: u8 },
+    Overflow,
+    NotConverged { sweeps: u16, violation: f32 },
+}
+
+impl From<Fault> for Error {
+    #[cold]
+    #[inline(never)]
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Link { party, cause } => Self::Link { party: party.into(), cause },
+            Fault::Protocol { party } => Self::Protocol { party: party.into() },
+            Fault::Overflow => Self::Misuse("a message does not fit its buffer"),
+            Fault::NotConverged { sweeps, violation } => {
+                Self::NotConverged { sweeps: sweeps.into(), violation: violation.into() }
+            }
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn check_range(name: &'static str, value: f64, low: f64, high: f64) -> Result<(), Self> {
         if (low..=high).contains(&value) { Ok(()) } else { Err(Self::OutOfRange { name, value, low, high }) }

@@ -2,7 +2,7 @@
 
 use crate::channel::Channel;
 use crate::wire::{Kind, WIRE_VERSION};
-use crate::{Error, Limits, Link, Options};
+use crate::{Error, Limits, Link, Options, Records};
 use serde::{Deserialize, Serialize};
 
 /// Follows the version byte in a party's first message.
@@ -15,6 +15,7 @@ pub struct Hello {
     /// The longest message body that the sender can take, in bytes.
     pub capacity: u32,
     pub noise: f64,
+    pub compare_responses: bool,
 }
 
 /// The terms that all parties arrive at.
@@ -24,21 +25,31 @@ pub struct Terms {
     pub capacity: usize,
     /// The highest noise level of any party.
     pub noise: f64,
+    /// Whether every party agrees to compare responses.
+    pub compare_responses: bool,
 }
 
 pub async fn agree<L: Link>(
     channel: &mut Channel<'_, L>,
     options: Options,
     limits: Limits,
-    noise: f64,
+    records: &Records<'_>,
 ) -> Result<Terms, Error> {
+    let (noise, compare_responses) = (records.privacy.level(), records.compare_responses);
     let capacity = u32::try_from(channel.capacity()).unwrap_or(u32::MAX);
-    let own =
-        Hello { parties: channel.seat.parties, teams: channel.seat.teams, options, limits, capacity, noise };
+    let own = Hello {
+        parties: channel.seat.parties,
+        teams: channel.seat.teams,
+        options,
+        limits,
+        capacity,
+        noise,
+        compare_responses,
+    };
     let len = channel.compose(|body| body.value(&(WIRE_VERSION, own)))?;
     channel.broadcast(Kind::Hello, len).await?;
 
-    let mut terms = Terms { limits, capacity: capacity as usize, noise };
+    let mut terms = Terms { limits, capacity: capacity as usize, noise, compare_responses };
     for party in channel.peers() {
         let mut message = channel.receive(party, Kind::Hello).await?;
         let version = message.value()?;
@@ -58,6 +69,7 @@ pub async fn agree<L: Link>(
         terms.limits.batch = terms.limits.batch.min(hello.limits.batch);
         terms.capacity = terms.capacity.min(hello.capacity as usize);
         terms.noise = terms.noise.max(hello.noise);
+        terms.compare_responses &= hello.compare_responses;
     }
     Ok(terms)
 }

@@ -11,14 +11,14 @@ use crate::arena::{Arena, piece, total};
 use crate::batch::Batch;
 use crate::choice::Choice;
 use crate::descent;
+use crate::error::Fault;
 use crate::lane::{Lane, State};
 use crate::layout::RowSet;
 use crate::problem::{Matrix, Penalty, Problem, RightSide};
 use crate::setup::Study;
 use crate::tasks::{self, Batches};
 use crate::{
-    Error, Estimate, Estimator, Event, Feature, IntervalMethod, Link, Missingness, NoInterval, Options,
-    Shape, Stage,
+    Estimate, Estimator, Event, Feature, IntervalMethod, Link, Missingness, NoInterval, Options, Shape, Stage,
 };
 use core::cell::Cell;
 use pilot::Pilot;
@@ -94,7 +94,7 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
     choice: &Choice,
     features: &mut [Feature],
     arena: &mut Arena<'_>,
-) -> Result<Option<Missingness>, Error> {
+) -> Result<Option<Missingness>, Fault> {
     let study @ Study { layout, .. } = batches[0].study;
     let pilot = pilot::fit(&mut batches[0], arena).await?;
     let missingness = missingness::test(&mut batches[0].channel, study, &pilot).await?;
@@ -135,7 +135,7 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
         batch.channel.sum(&mut space[..sums_len(places.len(), layout.folds)]).await?;
         let (own, remainders) = space.split_at(sums_len(places.len(), 0));
         for (((place, lane), sums), remainders) in
-            places.zip(&batch.lanes).zip(own.as_chunks().0).zip(remainders.chunks(layout.folds))
+            places.zip(&*batch.lanes).zip(own.as_chunks().0).zip(remainders.chunks(layout.folds))
         {
             slots.get(place).inspect(|slot| slot.set(conclude(lane.state, sums, remainders)));
         }
@@ -163,7 +163,7 @@ async fn precision_columns<L: Link>(
     targets: impl Iterator<Item = Option<usize>> + Clone,
     fitted: Matrix,
     sums: &mut [Sums],
-) -> Result<(), Error> {
+) -> Result<(), Fault> {
     let study = batch.study;
     let (rows, lanes) = (rows(&study.options), sums.len());
     let unbiased = |right| Problem {
@@ -180,7 +180,7 @@ async fn precision_columns<L: Link>(
         }
     }
     batch.exchange().await?;
-    descent::full_gradient(study, &mut batch.lanes);
+    descent::full_gradient(study, batch.lanes);
     for (lane, sums) in batch.lanes.iter().zip(sums) {
         *sums = Sums::default();
         sums[DUPLICATES] = f64::from(eligibility::holds_duplicate(study, lane));

@@ -11,6 +11,9 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 /// Products are summed over stripes of this many rows, so that a stripe of a few columns stays in cache.
 pub const STRIPE: usize = 1024;
 
+/// A 32-bit processor has too few registers for a tile of several sums, which would only cost flash and stack.
+const NARROW: bool = usize::BITS < 64;
+
 /// Cuts `0..rows` into stripes.
 pub fn stripes(rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(STRIPE).map(move |start| start..rows.min(start + STRIPE))
@@ -191,6 +194,10 @@ fn all_products<S: Simd>(simd: S, x: Columns, rows: &Range<usize>, batch: &mut [
                 }
             }
         }
+    } else if NARROW {
+        for first in 0..features {
+            batch.chunks_mut(1).for_each(|group| add_tile::<S, 1, 1>(simd, x, first, rows, group));
+        }
     } else {
         for first in (0..features).step_by(2) {
             for group in batch.chunks_mut(2) {
@@ -212,9 +219,10 @@ fn products<S: Simd>(
     vector: &[f64],
     sums: &mut [f64],
 ) {
-    for (chosen, sums) in chosen.chunks(4).zip(sums.chunks_mut(4)) {
+    const WIDTH: usize = if NARROW { 1 } else { 4 };
+    for (chosen, sums) in chosen.chunks(WIDTH).zip(sums.chunks_mut(WIDTH)) {
         let columns = from_fn(|c| x.part(chosen[c.min(chosen.len() - 1)] as usize, rows));
-        let [totals] = tile::<S, 4, 1>(simd, columns, [vector]);
+        let [totals] = tile::<S, WIDTH, 1>(simd, columns, [vector]);
         sums[..chosen.len()].iter_mut().zip(totals).for_each(|(sum, total)| *sum += total);
     }
 }

@@ -4,8 +4,10 @@
 //! each other the changes of their predictors, and each adds them straight to its residual, so a lane's memory
 //! does not grow with the number of parties.
 
+use crate::Shape;
 use crate::arena::{Arena, LINE, piece, total};
 use crate::channel::{each, worse};
+use crate::error::Fault;
 use crate::kernels::sum;
 use crate::layout::{RowSet, UNLABELLED};
 use crate::problem::{Matrix, Penalty, Problem, RightSide, reciprocal};
@@ -13,7 +15,6 @@ use crate::released::Predictor;
 use crate::setup::Study;
 use crate::wire::{Reader, Writer};
 use crate::working_set::WorkingSet;
-use crate::{Error, Shape};
 use core::ops::Range;
 
 /// A solve whose result only leads on to another, or to a validation loss, stops at this share of the penalty.
@@ -319,7 +320,7 @@ impl<'a> Lane<'a> {
         peer: usize,
         scalars: [f64; 2],
         body: &mut Writer,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Fault> {
         body.scalars(&scalars)?;
         let change = self.change.released(&study.block);
         study
@@ -329,7 +330,7 @@ impl<'a> Lane<'a> {
     }
 
     /// Brings a peer's move into the residual.
-    pub fn read_move(&mut self, study: &Study, peer: usize, message: &mut Reader) -> Result<(), Error> {
+    pub fn read_move(&mut self, study: &Study, peer: usize, message: &mut Reader) -> Result<(), Fault> {
         let [violation, sum]: [f64; 2] = message.value()?;
         self.violation = worse(self.violation, violation);
         let moved = is_move(violation);

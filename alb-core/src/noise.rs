@@ -89,6 +89,8 @@ impl Perturber {
         self.generator.set_word_pos(u128::from((value + 0.0).to_bits()) * 16);
         let mut uniform = || ((self.generator.next_u64() >> 11) + 1) as f64 / (1u64 << 53) as f64;
         let radius = libm::sqrt(-2.0 * libm::log(uniform()));
-        value + self.spread * radius * libm::cos(TAU * uniform())
+        // The bound changes nothing, but lets the compiler drop the cosine's large code for large angles.
+        let angle = f64::from_bits((TAU * uniform()).to_bits().min(TAU.to_bits()));
+        value + self.spread * radius * libm::cos(angle)
     }
 }

@@ -4,14 +4,15 @@ use crate::arena::Arena;
 use crate::batch::Batch;
 use crate::channel::{Channel, each};
 use crate::choice::{Choice, ordinary_lasso};
-use crate::layout::RowSet;
+use crate::lane::Lane;
 use crate::setup::{Setup, Study, set_up};
 use crate::tasks::Batches;
 use crate::{
-    Candidate, Census, Error, Estimator, Event, Feature, Limits, Link, MAX_BATCH, MAX_CHANNELS, MAX_NOISE,
-    MAX_SIZE, Options, Outcome, Privacy, Records, Seat, Shape, Targets, Traffic, auto, discom, handshake,
-    inference, refit, shape,
+    Census, Error, Estimator, Event, Feature, Limits, Link, MAX_BATCH, MAX_CHANNELS, MAX_COMPONENTS,
+    MAX_NOISE, MAX_SIZE, Options, Outcome, Privacy, Records, Seat, Shape, Targets, Traffic, auto, discom,
+    handshake, inference, refit, shape,
 };
+use core::mem::ManuallyDrop;
 
 /// The fewest rows for a fit in which nothing is tuned, and for one in which something is.
 const ROWS_TO_FIT: u64 = 3;
@@ -52,12 +53,38 @@ impl<'a> Participant<'a> {
     /// Takes part in a fit, with at most `CHANNELS` batches in flight.
     ///
     /// An error at one party does not reach the others through the link: the caller must stop them.
-    pub async fn fit<const CHANNELS: usize>(
-        mut self,
+    pub fn fit<const CHANNELS: usize>(
+        self,
         link: &'a impl Link,
         observer: &'a dyn Fn(Event),
+    ) -> impl Future<Output = Result<Outcome, Error>> {
+        self.run::<_, CHANNELS, MAX_BATCH>(link, observer, discom::choose)
+    }
+
+    /// The same with less code and a smaller future, for a microcontroller. It leaves out [`Estimator::Discom`],
+    /// and takes at most `FOLDS` folds, and as many problems in a batch.
+    pub fn fit_small<const FOLDS: usize>(
+        self,
+        link: &'a impl Link,
+        observer: &'a dyn Fn(Event),
+    ) -> impl Future<Output = Result<Outcome, Error>> {
+        const { assert!(FOLDS >= MAX_COMPONENTS, "a batch must have room for the fits that are averaged") };
+        self.run::<_, 1, FOLDS>(link, observer, async |_, _| {
+            Err(Error::Misuse("this build leaves out the estimator discom"))
+        })
+    }
+
+    /// `discom` is an argument because the compiler keeps whatever an `async fn` awaits, even under `if false`.
+    async fn run<L: Link, const CHANNELS: usize, const WIDTH: usize>(
+        mut self,
+        link: &'a L,
+        observer: &'a dyn Fn(Event),
+        discom: impl AsyncFnOnce(&mut Batches<'_, L, CHANNELS>, &mut Arena<'_>) -> Result<Choice, Error>,
     ) -> Result<Outcome, Error> {
         self.limits.channels = self.limits.channels.min(CHANNELS);
+        if shape::lanes(self.limits, &self.options) > WIDTH {
+            return Err(Error::Misuse("this build has no room for so many folds"));
+        }
         let (seat, targets) = (self.seat, self.records.targets);
         let Seated { setup, limits, mut channel, mut arena, features } =
             self.take_seat(link, observer).await?;
@@ -68,16 +95,17 @@ impl<'a> Participant<'a> {
             return Ok(Outcome { census, fit: None, response_noise, traffic: channel.traffic });
         }
 
-        let lanes = shape::lanes(limits, &study.options);
-        let (mut batches, mut first) = (Batches::<_, CHANNELS>::new(), Some(channel));
-        batches.extend((0..limits.channels).map(|index| {
-            let channel = first
-                .take()
-                .unwrap_or_else(|| Channel::new(link, index, seat, study.layout.rows, lanes, &mut arena));
-            Batch::new(&study, channel, lanes, &mut arena)
-        }));
+        // Lanes own nothing, and may then be lent for as long as they live.
+        let mut lanes = ManuallyDrop::new([const { heapless::Vec::<_, WIDTH>::new() }; CHANNELS]);
+        let mut batches = batches(&study, channel, limits, &mut lanes, &mut arena);
         batches[0].groups = limits.channels.min(census.fitting.count_ones() as usize).min(MOST_GROUPS);
-        let choice = choose(&mut batches, &mut arena.temporary()).await?;
+        let choice = match study.options.estimator {
+            Estimator::Auto | Estimator::Refined => {
+                auto::choose(&mut batches, &mut arena.temporary()).await?
+            }
+            Estimator::Discom => discom(&mut batches, &mut arena.temporary()).await?,
+            Estimator::MeanFill | Estimator::CompleteCase => ordinary_lasso(&mut batches[0]).await?,
+        };
         let mut fit = refit::refit(&mut batches[0], &choice, features).await?;
         if with_intervals {
             fit.missingness =
@@ -110,9 +138,8 @@ impl<'a> Participant<'a> {
         self.check()?;
         let Self { seat, options, limits, records, features, workspace } = self;
         let mut arena = Arena::new(workspace);
-        let mut channel =
-            Channel::new(link, 0, seat, records.ids.len(), shape::lanes(limits, &options), &mut arena);
-        let terms = handshake::agree(&mut channel, options, limits, records.privacy.level()).await?;
+        let mut channel = Channel::new(link, 0, seat, records.ids.len(), limits.batch, &mut arena);
+        let terms = handshake::agree(&mut channel, options, limits, &records).await?;
         let setup = set_up(&mut channel, (options, terms), records, features, observer, &mut arena).await?;
         Ok(Seated { setup, limits: terms.limits, channel, arena, features })
     }
@@ -169,16 +196,23 @@ fn enough_rows(study: &Study, census: &Census) -> Result<(), Error> {
     Ok(())
 }
 
-async fn choose<L: Link, const CHANNELS: usize>(
-    batches: &mut Batches<'_, L, CHANNELS>,
-    arena: &mut Arena<'_>,
-) -> Result<Choice, Error> {
-    match batches[0].study.options.estimator {
-        Estimator::Auto | Estimator::Refined => auto::choose(batches, arena).await,
-        Estimator::Discom => discom::choose(batches, arena).await,
-        Estimator::MeanFill => ordinary_lasso(&mut batches[0], Candidate::MeanFill, RowSet::LABELLED).await,
-        Estimator::CompleteCase => {
-            ordinary_lasso(&mut batches[0], Candidate::CompleteCase, RowSet::COMPLETE).await
-        }
-    }
+/// One batch for each channel. Inlined, its temporaries would stay on the stack for the whole fit.
+#[inline(never)]
+fn batches<'a, L: Link, const CHANNELS: usize, const WIDTH: usize>(
+    study: &'a Study<'a>,
+    first: Channel<'a, L>,
+    limits: Limits,
+    lanes: &'a mut [heapless::Vec<Lane<'a>, WIDTH>; CHANNELS],
+    arena: &mut Arena<'a>,
+) -> Batches<'a, L, CHANNELS> {
+    let (link, seat, mut first) = (first.link, first.seat, Some(first));
+    let batch = |(lanes, index): (&'a mut heapless::Vec<_, WIDTH>, _)| {
+        let channel = first
+            .take()
+            .unwrap_or_else(|| Channel::new(link, index, seat, study.layout.rows, limits.batch, arena));
+        lanes
+            .extend((0..shape::lanes(limits, &study.options)).map(|_| Lane::new(study, seat.parties, arena)));
+        Batch::new(study, channel, lanes, limits.batch, arena)
+    };
+    lanes.iter_mut().zip(0..limits.channels).map(batch).collect()
 }

@@ -2,11 +2,12 @@
 
 use crate::batch::Batch;
 use crate::channel::worse;
+use crate::error::Fault;
 use crate::lane::Precision;
 use crate::layout::RowSet;
 use crate::problem::{Matrix, Penalty, Problem, RIDGE_FLOOR, RightSide, TRUST};
 use crate::setup::Study;
-use crate::{Candidate, Error, Link, Recipe};
+use crate::{Candidate, Link, Recipe};
 
 const RIDGE: f64 = 0.3;
 const SHEDDING: f64 = 8.0;
@@ -44,7 +45,7 @@ impl Series {
     pub fn at(&self, index: usize) -> f64 {
         self.fixed
             .filter(|_| index + 1 == self.count)
-            .unwrap_or(self.first * libm::pow(self.ratio, index as f64))
+            .unwrap_or(self.first * (0..index).fold(1.0, |power, _| power * self.ratio))
     }
 }
 
@@ -112,7 +113,7 @@ pub async fn begin<L: Link>(
     batch: &mut Batch<'_, L>,
     lanes: usize,
     path: &dyn Fn(usize) -> Path,
-) -> Result<(), Error> {
+) -> Result<(), Fault> {
     let study = batch.study;
     batch.start(
         &mut (0..lanes)
@@ -129,7 +130,7 @@ pub async fn begin<L: Link>(
 }
 
 /// The multiple of `unit` at which the first feature enters a fit.
-pub async fn entry<L: Link>(batch: &mut Batch<'_, L>, problem: Problem, unit: Penalty) -> Result<f64, Error> {
+pub async fn entry<L: Link>(batch: &mut Batch<'_, L>, problem: Problem, unit: Penalty) -> Result<f64, Fault> {
     batch.start(&mut [problem].into_iter());
     let lane = &mut batch.lanes[0];
     lane.set_penalties(batch.study, unit);

@@ -73,6 +73,10 @@ pub struct Records<'a> {
     pub values: &'a mut [f64],
     /// Whether the records are perturbed.
     pub privacy: Privacy<'a>,
+    /// Whether parties that hold the same individuals' responses may check that they agree. The check takes a
+    /// digest of exact responses, which a peer can test guesses against, so a party that relies on its noise
+    /// declines. Then nobody checks, and the first holder's response counts.
+    pub compare_responses: bool,
     /// The features that get an interval.
     pub targets: Targets<'a>,
 }

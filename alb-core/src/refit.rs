@@ -2,16 +2,17 @@
 
 use crate::batch::Batch;
 use crate::choice::Choice;
+use crate::error::Fault;
 use crate::lane::Precision;
 use crate::path;
 use crate::setup::Study;
-use crate::{Component, Error, Event, Feature, Fit, Link, Stage};
+use crate::{Component, Event, Feature, Fit, Link, Stage};
 
 pub async fn refit<L: Link>(
     batch: &mut Batch<'_, L>,
     choice: &Choice,
     features: &mut [Feature],
-) -> Result<Fit, Error> {
+) -> Result<Fit, Fault> {
     let study @ Study { layout, observer, .. } = batch.study;
     path::begin(batch, choice.len(), &|lane| choice[lane].path).await?;
     let total = choice.iter().map(|chosen| chosen.path.series.count).max().unwrap_or(0);

@@ -4,6 +4,7 @@
 //! features and responses after their noise, from what peers have sent, and from other released numbers.
 
 use crate::arena::{Arena, LINE, misalignment};
+use crate::error::Fault;
 use crate::kernels::{Columns, Kernels, sum};
 use crate::noise::{Perturber, gap};
 use crate::wire::Reader;
@@ -56,7 +57,7 @@ impl<'a> Shared<'a> {
     }
 
     /// Sets some rows, counted from `start`, to what a peer has sent for them.
-    pub fn read(&mut self, start: usize, rows: &[u32], message: &mut Reader) -> Result<(), Error> {
+    pub fn read(&mut self, start: usize, rows: &[u32], message: &mut Reader) -> Result<(), Fault> {
         rows.iter()
             .zip(message.numbers(rows.len())?)
             .for_each(|(&row, value)| self.0[start + row as usize] = value);

@@ -1,13 +1,14 @@
 //! Walks a path on all folds at once, and keeps its best penalty.
 
 use crate::batch::Batch;
+use crate::error::Fault;
 use crate::lane::Precision;
 use crate::layout::{COMPLETE, RowSet};
 use crate::path::{self, Path};
 use crate::setup::Study;
 use crate::tasks::{self, Batches};
 use crate::validation::{Validation, validate};
-use crate::{Candidate, Error, Event, Link, Stage};
+use crate::{Candidate, Event, Link, Stage};
 use core::cell::Cell;
 
 /// A penalty must lower the error by this share of the response's variance to count as progress.
@@ -76,7 +77,7 @@ async fn search<L: Link>(
     path: &Path,
     patience: usize,
     watched: bool,
-) -> Result<Option<Best>, Error> {
+) -> Result<Option<Best>, Fault> {
     let study @ Study { layout, options, .. } = batch.study;
     path::begin(batch, layout.folds, &|fold| Path { rows: path.rows.without(Some(fold)), ..*path }).await?;
     let precision = if options.grid.is_some() { Precision::Tight } else { Precision::Loose };
@@ -135,7 +136,7 @@ pub async fn search_all<L: Link, const CHANNELS: usize>(
     paths: &[Path],
     patience: usize,
     table: &mut [f64],
-) -> Result<(), Error> {
+) -> Result<(), Fault> {
     let study = batches[0].study;
     let (folds, slots) = (study.layout.folds, Cell::from_mut(&mut *table).as_slice_of_cells());
     tasks::share(batches, Stage::Tuning, paths.len(), async |batch: &mut Batch<L>, index| {
@@ -153,7 +154,7 @@ pub async fn search_needed<L: Link>(
     batch: &mut Batch<'_, L>,
     path: &Path,
     patience: usize,
-) -> Result<Best, Error> {
+) -> Result<Best, Fault> {
     let best = search(batch, path, patience, batch.channel.seat.team == 0).await?;
     // A user who asks for a whole grid must not get the best of a part of it.
     if best.is_none() || batch.study.options.grid.is_some() {
@@ -162,5 +163,5 @@ pub async fn search_needed<L: Link>(
     best.ok_or(NOTHING_CONVERGED)
 }
 
-pub const NOTHING_CONVERGED: Error =
-    Error::NotConverged { sweeps: crate::sweep::MOST_LOOSE_SWEEPS, violation: f64::NAN };
+pub const NOTHING_CONVERGED: Fault =
+    Fault::NotConverged { sweeps: crate::sweep::MOST_LOOSE_SWEEPS as u16, violation: f32::NAN };

@@ -3,6 +3,7 @@
 use crate::align::{self, Aligned, align};
 use crate::arena::{Arena, piece, total};
 use crate::channel::{Channel, each};
+use crate::error::Fault;
 use crate::handshake::Terms;
 use crate::kernels::sum;
 use crate::layout::{CLASSES, COMPLETE, Layout, PARTIAL, RowSet, UNLABELLED, bounds_len};
@@ -205,7 +206,7 @@ async fn share_sizes<L: Link>(
     own: &[u32],
     all: &mut [u32],
     scalars: &mut [f64],
-) -> Result<(), Error> {
+) -> Result<(), Fault> {
     scalars.iter_mut().zip(own).for_each(|(scalar, &bound)| *scalar = bound.into());
     let mut seen = 0;
     let mut store = |party: usize, _: &mut f64, bound: f64| {

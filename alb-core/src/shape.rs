@@ -33,7 +33,7 @@ impl Shape {
     /// The length of the workspace.
     pub const fn workspace_len(&self, options: &Options) -> usize {
         let (folds, lanes) = (options.folds, lanes(self.limits, options));
-        let channel = channel::workspace(self.rows, lanes, self.parties);
+        let channel = channel::workspace(self.rows, self.limits.batch, self.parties);
         let batch = batch::workspace(self, stride(self.rows, options.exact_within), lanes);
         let tuning = match options.estimator {
             Estimator::Discom => discom::workspace(folds, lanes),

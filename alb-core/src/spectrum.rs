@@ -2,10 +2,11 @@
 
 use crate::batch::Batch;
 use crate::descent::busy;
+use crate::error::Fault;
 use crate::folds::hash;
 use crate::lane::{Lane, State};
 use crate::problem::Problem;
-use crate::{Error, Link, MAX_BATCH};
+use crate::{Link, MAX_BATCH};
 
 const MOST_STEPS: usize = 256;
 
@@ -22,11 +23,11 @@ pub async fn lowest_eigenvalue<L: Link>(
     problems: &mut dyn Iterator<Item = Problem>,
     tolerance: f64,
     tridiagonals: &mut [Tridiagonal],
-) -> Result<f64, Error> {
+) -> Result<f64, Fault> {
     let study = batch.study;
     batch.load(problems);
     // A lane keeps the Lanczos vector in `x`, the one before in `previous_gradient` and the next in `gradient`.
-    for lane in busy(&mut batch.lanes) {
+    for lane in busy(batch.lanes) {
         let seed = hash(study.options.seed, study.layout.party as u64);
         (0..)
             .zip(&mut *lane.gradient)
@@ -56,7 +57,7 @@ pub async fn lowest_eigenvalue<L: Link>(
             let unit = 1.0 / libm::sqrt(square);
             lane.x.iter_mut().zip(&*lane.gradient).for_each(|(x, next)| *x = next * unit);
         }
-        if busy(&mut batch.lanes).next().is_none() {
+        if busy(batch.lanes).next().is_none() {
             break;
         }
         batch.jump().await?;
@@ -77,7 +78,7 @@ pub async fn lowest_eigenvalue<L: Link>(
 async fn products<L: Link>(
     batch: &mut Batch<'_, L>,
     vectors: for<'l> fn(&'l Lane) -> (&'l [f64], &'l [f64]),
-) -> Result<heapless::Vec<f64, MAX_BATCH>, Error> {
+) -> Result<heapless::Vec<f64, MAX_BATCH>, Fault> {
     let pairs = batch.lanes.iter().filter(|lane| lane.is_busy()).map(vectors);
     let mut products: heapless::Vec<_, _> = pairs.map(|(a, b)| batch.study.block.kernels.dot(a, b)).collect();
     batch.channel.sum(&mut products).await?;

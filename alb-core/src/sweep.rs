@@ -3,47 +3,55 @@
 use crate::batch::Batch;
 use crate::channel::{each, worse};
 use crate::descent::{self, busy};
+use crate::error::Fault;
 use crate::lane::{Lane, Precision, State, is_move};
 use crate::wire::Kind;
-use crate::{Error, Event, Link, MAX_BATCH};
+use crate::{Event, Link, MAX_BATCH};
 use core::ops::Range;
 
 pub const MOST_LOOSE_SWEEPS: usize = 1_000;
 const MOST_TIGHT_SWEEPS: usize = 50_000;
 
+fn any_busy(lanes: &&mut [Lane]) -> bool {
+    lanes.iter().any(Lane::is_busy)
+}
+
 impl<L: Link> Batch<'_, L> {
-    pub async fn send_moves(&mut self, group: Range<usize>) -> Result<(), Error> {
-        let (lanes, mut sums) = (&mut self.lanes[group], [0.0; MAX_BATCH]);
-        for (lane, sum) in busy(lanes).zip(&mut sums).filter(|(lane, _)| is_move(lane.violation)) {
-            *sum = lane.close_move(self.study);
-        }
+    pub async fn send_moves(&mut self, group: Range<usize>) -> Result<(), Fault> {
         self.channel.traffic.rounds += 1;
-        self.channel.traffic.sweeps += busy(lanes).count() as u64;
-        for peer in self.channel.peers() {
-            let mut moves = busy(lanes).zip(&sums);
-            let len = self.channel.compose(|body| {
-                moves.try_for_each(|(lane, &sum)| {
-                    lane.write_move(self.study, peer, [lane.violation, sum], body)
-                })
-            })?;
-            self.channel.send(peer, Kind::Sweep, len).await?;
+        for lanes in self.lanes[group].chunks_mut(self.per_message).filter(any_busy) {
+            let mut sums = [0.0; MAX_BATCH];
+            for (lane, sum) in busy(lanes).zip(&mut sums).filter(|(lane, _)| is_move(lane.violation)) {
+                *sum = lane.close_move(self.study);
+            }
+            self.channel.traffic.sweeps += busy(lanes).count() as u64;
+            for peer in self.channel.peers() {
+                let mut moves = busy(lanes).zip(&sums);
+                let len = self.channel.compose(|body| {
+                    moves.try_for_each(|(lane, &sum)| {
+                        lane.write_move(self.study, peer, [lane.violation, sum], body)
+                    })
+                })?;
+                self.channel.send(peer, Kind::Sweep, len).await?;
+            }
         }
         Ok(())
     }
 
-    pub async fn receive_moves(&mut self, group: Range<usize>, senders: u64) -> Result<(), Error> {
-        for peer in each(senders & self.channel.members) {
-            let mut message = self.channel.receive(peer, Kind::Sweep).await?;
-            busy(&mut self.lanes[group.clone()])
-                .try_for_each(|lane| lane.read_move(self.study, peer, &mut message))?;
-            message.finish()?;
+    pub async fn receive_moves(&mut self, group: Range<usize>, senders: u64) -> Result<(), Fault> {
+        for lanes in self.lanes[group].chunks_mut(self.per_message).filter(any_busy) {
+            for peer in each(senders & self.channel.members) {
+                let mut message = self.channel.receive(peer, Kind::Sweep).await?;
+                busy(lanes).try_for_each(|lane| lane.read_move(self.study, peer, &mut message))?;
+                message.finish()?;
+            }
         }
         Ok(())
     }
 
     /// Sweeps until every busy lane rests or has failed. While one group of lanes is with the later parties, this
     /// party takes its turn on the next.
-    pub async fn settle(&mut self) -> Result<(), Error> {
+    pub async fn settle(&mut self) -> Result<(), Fault> {
         let end = self.lanes.iter().rposition(Lane::is_busy).map_or(0, |last| last + 1);
         let size = end.div_ceil(self.groups).max(1);
         let mut under_way = 0u32;
@@ -66,7 +74,7 @@ impl<L: Link> Batch<'_, L> {
     }
 
     /// Hears the earlier parties, and makes this party's move.
-    async fn take_turn(&mut self, group: Range<usize>) -> Result<(), Error> {
+    async fn take_turn(&mut self, group: Range<usize>) -> Result<(), Fault> {
         busy(&mut self.lanes[group.clone()]).for_each(|lane| lane.violation = 0.0);
         self.receive_moves(group.clone(), (1 << self.channel.seat.party) - 1).await?;
         let mut earlier = [0.0; MAX_BATCH];
@@ -82,7 +90,7 @@ impl<L: Link> Batch<'_, L> {
     }
 
     /// Hears the later parties. All then know each lane's largest violation, and so whether it goes on.
-    async fn end_sweep(&mut self, group: Range<usize>) -> Result<(), Error> {
+    async fn end_sweep(&mut self, group: Range<usize>) -> Result<(), Fault> {
         self.receive_moves(group.clone(), u64::MAX << self.channel.seat.party << 1).await?;
         if group.start == 0 {
             self.report(self.lanes[0].violation);

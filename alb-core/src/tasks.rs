@@ -1,7 +1,8 @@
 //! Shares independent tasks among teams, and among the batches that a party has in flight.
 
 use crate::batch::Batch;
-use crate::{Error, Event, Link, Stage};
+use crate::error::Fault;
+use crate::{Event, Link, Stage};
 use core::cell::Cell;
 use core::future::poll_fn;
 use core::pin::pin;
@@ -17,8 +18,8 @@ pub async fn share<'a, L: Link, const CHANNELS: usize>(
     batches: &mut Batches<'a, L, CHANNELS>,
     stage: Stage,
     count: usize,
-    task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Error>,
-) -> Result<(), Error> {
+    task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Fault>,
+) -> Result<(), Fault> {
     let (seat, observer) = (batches[0].channel.seat, batches[0].study.observer);
     let own = &(seat.team..count).step_by(seat.teams);
     let done = &Cell::new(0);
@@ -41,11 +42,28 @@ pub async fn share<'a, L: Link, const CHANNELS: usize>(
 async fn run<'a, L: Link, const CHANNELS: usize>(
     batches: &mut [Batch<'a, L>],
     tasks: &(impl Iterator<Item = usize> + Clone),
-    task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let (channels, task, failure) = (batches.len(), &task, &Cell::new(None));
-    let mut batches = batches.iter_mut();
-    let workers: [_; CHANNELS] = core::array::from_fn(|channel| {
+    task: impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let failure = &Cell::new(None);
+    let mut all = pin!(workers::<L, CHANNELS>(batches, tasks, &task, failure));
+    // After a failure the other channels may wait for ever, so it ends them all.
+    poll_fn(|context| match (all.as_mut().poll(context), failure.get()) {
+        (_, Some(error)) => Poll::Ready(Err(error)),
+        (polled, None) => polled.map(|_| Ok(())),
+    })
+    .await
+}
+
+/// One worker for each batch. Inlined, the copies of their futures would stay on the stack for the whole fit.
+#[inline(never)]
+fn workers<'a, L: Link, const CHANNELS: usize>(
+    batches: &mut [Batch<'a, L>],
+    tasks: &(impl Iterator<Item = usize> + Clone),
+    task: &impl AsyncFn(&mut Batch<'a, L>, usize) -> Result<(), Fault>,
+    failure: &Cell<Option<Fault>>,
+) -> impl Future {
+    let (channels, mut batches) = (batches.len(), batches.iter_mut());
+    join_array::<_, CHANNELS>(core::array::from_fn(|channel| {
         let batch = batches.next();
         async move {
             let Some(batch) = batch else { return };
@@ -55,12 +73,5 @@ async fn run<'a, L: Link, const CHANNELS: usize>(
                 }
             }
         }
-    });
-    let mut all = pin!(join_array(workers));
-    // After a failure the other channels may wait for ever, so it ends them all.
-    poll_fn(|context| match (all.as_mut().poll(context), failure.get()) {
-        (_, Some(error)) => Poll::Ready(Err(error)),
-        (polled, None) => polled.map(|_| Ok(())),
-    })
-    .await
+    }))
 }

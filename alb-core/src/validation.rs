@@ -1,12 +1,13 @@
 //! How well the folds' fits predict the labelled rows that they left out.
 
 use crate::batch::Batch;
+use crate::error::Fault;
 use crate::lane::Lane;
 use crate::layout::{COMPLETE, PARTIAL, RowSet, Totals};
 use crate::problem::reciprocal;
 use crate::setup::Study;
 use crate::wire::Kind;
-use crate::{Error, Link, MAX_BATCH, Score};
+use crate::{Link, MAX_BATCH, Score};
 
 /// Two parties that share fewer labelled rows than about this cannot tell how their predictors correlate. The
 /// loss then presumes this correlation, lest a fit count one signal twice.
@@ -82,7 +83,7 @@ impl Validation {
 }
 
 /// Measures each of the first lanes on the fold with its index. `rows` weighs the classes in the loss.
-pub async fn validate<L: Link>(batch: &mut Batch<'_, L>, rows: RowSet) -> Result<Validation, Error> {
+pub async fn validate<L: Link>(batch: &mut Batch<'_, L>, rows: RowSet) -> Result<Validation, Fault> {
     let study @ Study { block, layout, .. } = batch.study;
     let lanes = &mut batch.lanes[..layout.folds];
     let mut sums = Validation::default();

@@ -1,6 +1,6 @@
 //! The bytes of a message: a header, then postcard values one after another.
 
-use crate::Error;
+use crate::error::Fault;
 use crate::kernels::gather;
 use crate::released::Released;
 use serde::{Deserialize, Serialize};
@@ -39,8 +39,6 @@ pub struct Writer<'a> {
     len: usize,
 }
 
-const OVERFLOW: Error = Error::Misuse("a message does not fit its buffer");
-
 impl<'a> Writer<'a> {
     pub fn new(buffer: &'a mut [u8]) -> Self {
         Self { buffer, len: 0 }
@@ -50,13 +48,14 @@ impl<'a> Writer<'a> {
         self.len
     }
 
-    pub fn value(&mut self, value: &impl Serialize) -> Result<(), Error> {
-        self.len += postcard::to_slice(value, &mut self.buffer[self.len..]).map_err(|_| OVERFLOW)?.len();
+    pub fn value(&mut self, value: &impl Serialize) -> Result<(), Fault> {
+        self.len +=
+            postcard::to_slice(value, &mut self.buffer[self.len..]).map_err(|_| Fault::Overflow)?.len();
         Ok(())
     }
 
     /// Appends numbers that describe a whole problem, never an individual.
-    pub fn scalars(&mut self, scalars: &[f64]) -> Result<(), Error> {
+    pub fn scalars(&mut self, scalars: &[f64]) -> Result<(), Fault> {
         self.slots(scalars.len())?
             .iter_mut()
             .zip(scalars)
@@ -65,16 +64,16 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends one number for each of `rows`. This is the only way out for per-individual numbers.
-    pub fn individuals(&mut self, values: Released, rows: &[u32]) -> Result<(), Error> {
+    pub fn individuals(&mut self, values: Released, rows: &[u32]) -> Result<(), Fault> {
         gather(&values, rows, self.slots(rows.len())?);
         Ok(())
     }
 
     /// Room for numbers. Little-endian bytes are postcard's encoding of an `f64`, written here in bulk.
-    fn slots(&mut self, count: usize) -> Result<&mut [[u8; 8]], Error> {
+    fn slots(&mut self, count: usize) -> Result<&mut [[u8; 8]], Fault> {
         let start = self.len;
         self.len += 8 * count;
-        Ok(self.buffer.get_mut(start..self.len).ok_or(OVERFLOW)?.as_chunks_mut().0)
+        Ok(self.buffer.get_mut(start..self.len).ok_or(Fault::Overflow)?.as_chunks_mut().0)
     }
 }
 
@@ -89,28 +88,28 @@ impl<'a> Reader<'a> {
         Self { rest: message, sender }
     }
 
-    pub fn malformed(&self) -> Error {
-        Error::Protocol { party: self.sender }
+    pub fn malformed(&self) -> Fault {
+        Fault::Protocol { party: self.sender as u8 }
     }
 
-    pub fn value<T: Deserialize<'a>>(&mut self) -> Result<T, Error> {
+    pub fn value<T: Deserialize<'a>>(&mut self) -> Result<T, Fault> {
         let (value, rest) = postcard::take_from_bytes(self.rest).map_err(|_| self.malformed())?;
         self.rest = rest;
         Ok(value)
     }
 
     /// The next numbers as they lie in the message, which need not be aligned.
-    pub fn number_bytes(&mut self, count: usize) -> Result<&'a [[u8; 8]], Error> {
+    pub fn number_bytes(&mut self, count: usize) -> Result<&'a [[u8; 8]], Fault> {
         let (bytes, rest) = self.rest.split_at_checked(8 * count).ok_or(self.malformed())?;
         self.rest = rest;
         Ok(bytes.as_chunks().0)
     }
 
-    pub fn numbers(&mut self, count: usize) -> Result<impl Iterator<Item = f64> + use<'a>, Error> {
+    pub fn numbers(&mut self, count: usize) -> Result<impl Iterator<Item = f64> + use<'a>, Fault> {
         Ok(self.number_bytes(count)?.iter().map(|&bytes| f64::from_le_bytes(bytes)))
     }
 
-    pub fn finish(self) -> Result<(), Error> {
+    pub fn finish(self) -> Result<(), Fault> {
         if self.rest.is_empty() { Ok(()) } else { Err(self.malformed()) }
     }
 }

@@ -28,7 +28,8 @@ pub struct WorkingSet<'a> {
     tail_len: usize,
     /// The Gram matrix covers this many members of the core.
     pub measured: usize,
-    gram: &'a mut [f64],
+    /// It only steers a visit, which starts from exact gradients, so single precision costs no accuracy.
+    gram: &'a mut [f32],
     /// One number for each member of the core: its gradient during a visit, and then its move.
     pub scratch: &'a mut [f64],
     /// Each member's mean where there is an intercept, and zero otherwise.
@@ -41,7 +42,7 @@ pub struct WorkingSet<'a> {
 pub struct Core<'s> {
     pub members: &'s [u32],
     /// One row for each member, `stride` apart.
-    pub gram: &'s mut [f64],
+    pub gram: &'s mut [f32],
     pub stride: usize,
     pub scratch: &'s mut [f64],
 }
@@ -56,7 +57,7 @@ impl<'a> WorkingSet<'a> {
         total(&[
             piece::<u8>(features),
             piece::<u32>(core),
-            piece::<f64>(core * core),
+            piece::<f32>(core * core),
             piece::<f64>(core),
             per_feature,
             per_feature,

@@ -113,7 +113,15 @@ impl Player<'_> {
             None => Privacy::Exact,
         };
         let targets = Targets::Only(targets);
-        let records = Records { ids: &ids, response: &response, values: &mut values, privacy, targets };
+        let compare_responses = local.noise == 0.0 || context.devices.is_empty();
+        let records = Records {
+            ids: &ids,
+            response: &response,
+            values: &mut values,
+            privacy,
+            compare_responses,
+            targets,
+        };
         let features = &mut outgoing.features;
         let participant = Participant { seat, options, limits, records, features, workspace: &mut workspace };
         let outcome = if context.survey {

@@ -7,13 +7,14 @@ use super::pilot::Pilot;
 use super::{PAIRED, SCORE, Sums, UNPAIRED, VARIANCE};
 use crate::batch::Batch;
 use crate::channel::each;
+use crate::error::Fault;
 use crate::lane::Lane;
 use crate::layout::{CLASSES, Layout, RowSet};
 use crate::problem::reciprocal;
 use crate::released::Shared;
 use crate::setup::Study;
 use crate::wire::Kind;
-use crate::{Error, Link, MAX_BATCH};
+use crate::{Link, MAX_BATCH};
 
 /// The mean of the column's predictor times another vector, over the rows of a set that a party shares.
 struct Mean<'a> {
@@ -92,7 +93,7 @@ pub async fn add_score_and_variance<L: Link>(
     batch: &mut Batch<'_, L>,
     pilot: &Pilot<'_>,
     sums: &mut [Sums],
-) -> Result<(), Error> {
+) -> Result<(), Fault> {
     let study @ Study { block, layout, .. } = batch.study;
     let rows = super::rows(&study.options);
     let mut shares = heapless::Vec::<_, MAX_BATCH>::new();

@@ -2,10 +2,11 @@
 
 use super::pilot::Pilot;
 use crate::channel::Channel;
+use crate::error::Fault;
 use crate::layout::{RowSet, Totals};
 use crate::setup::Study;
 use crate::significance::two_sided;
-use crate::{Error, Link, Missingness};
+use crate::{Link, Missingness};
 
 /// Smaller groups are not compared, since their means are too far from normal.
 const LEAST_GROUP: f64 = 20.0;
@@ -34,7 +35,7 @@ pub async fn test<L: Link>(
     channel: &mut Channel<'_, L>,
     study: &Study<'_>,
     pilot: &Pilot<'_>,
-) -> Result<Option<Missingness>, Error> {
+) -> Result<Option<Missingness>, Fault> {
     let layout = &study.layout;
     let over = |party: usize, rows: RowSet, values: &[f64]| {
         totals(layout.shared_in_set(party, rows).map(|row| values[row]))

@@ -3,13 +3,14 @@
 use crate::arena::{Arena, piece, total};
 use crate::batch::Batch;
 use crate::channel::each;
+use crate::error::Fault;
 use crate::layout::{CLASSES, RowSet};
 use crate::path;
 use crate::problem::{Penalty, reciprocal};
 use crate::released::{Released, Shared, stride};
 use crate::setup::Study;
 use crate::wire::Kind;
-use crate::{Error, Event, IntervalMethod, Link, Options, Shape};
+use crate::{Event, IntervalMethod, Link, Options, Shape};
 
 const PENALTY: Penalty = Penalty::Scaled { level: 0.9, shedding: 3.0 };
 const REFINEMENTS: f64 = 5.0;
@@ -21,7 +22,7 @@ pub struct Pilot<'a> {
     pub squares: &'a [f64],
     /// Each party's predictor on this party's rows, each individual's from the fit that left its fold out.
     predictors: Released<'a>,
-    /// This party's, from its rows for within-party moments.
+    /// This party's, from its exact rows. It is empty unless within-party moments use them.
     pub within: &'a [f64],
     /// The residual whose product with a column is its score.
     pub residual: &'a [f64],
@@ -33,7 +34,7 @@ impl Pilot<'_> {
     }
 
     pub fn predictor(&self, party: usize) -> Released<'_> {
-        self.predictors.part(party * self.within.len()..(party + 1) * self.within.len())
+        self.predictors.part(party * self.residual.len()..(party + 1) * self.residual.len())
     }
 }
 
@@ -44,12 +45,12 @@ pub const fn workspace(shape: &Shape, options: &Options) -> usize {
         coefficients,
         piece::<f64>(shape.features),
         piece::<f64>(rows.saturating_mul(shape.parties)),
-        piece::<f64>(rows).saturating_mul(2),
+        piece::<f64>(stride(shape.rows, options.exact_within)),
     ])
 }
 
 /// Cross-fits the pilot. For the published intervals, every fold takes the fit in the first lane instead.
-pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -> Result<Pilot<'a>, Error> {
+pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -> Result<Pilot<'a>, Fault> {
     let study @ Study { block, layout, options, .. } = batch.study;
     let (rows, cross_fitted) = (super::rows(options), options.intervals == IntervalMethod::CrossFitted);
     if cross_fitted {
@@ -59,7 +60,7 @@ pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -
     }
 
     let coefficients = arena.take::<f64>(layout.folds * block.features);
-    let (squares, within) = (arena.zeroed::<f64>(block.features), arena.zeroed::<f64>(block.padded));
+    let (squares, within) = (arena.zeroed::<f64>(block.features), arena.zeroed::<f64>(block.within));
     let mut predictors = Shared::zeroed(arena.take(batch.channel.seat.parties * block.padded));
     let own = layout.party * block.padded;
     for (fold, fit) in coefficients.chunks_mut(block.features).enumerate() {
@@ -71,7 +72,9 @@ pub async fn fit<'a, L: Link>(batch: &mut Batch<'_, L>, arena: &mut Arena<'a>) -
             lane.predict(study, held_out.clone());
             for row in held_out {
                 predictors.copy(own + row, lane.change.released(block), row);
-                within[row] = lane.change.private()[block.within + row];
+                if let Some(within) = within.get_mut(row) {
+                    *within = lane.change.private()[block.within + row];
+                }
             }
         }
     }

@@ -66,15 +66,20 @@ impl From<Failure<'static>> for Ended {
 }
 
 impl Device<'_> {
-    /// Waits for a host's call, and takes part in its fit. The outcome has no `fit` after `alb check`.
+    /// Waits for a host's call, and takes part in its fit as [`Participant::fit_small`] does.
+    /// The outcome has no `fit` after `alb check`.
     ///
     /// `busy` is true while the device computes and leaves the stream alone. A timer interrupt should then
     /// write [`HEARTBEAT`](super::HEARTBEAT) every 50 ms or so. Without that, the host's timeout must be longer
     /// than any step of the computation.
-    pub fn serve(self, stream: &mut (impl Read + Write), busy: &AtomicBool) -> Result<Outcome, Ended> {
+    pub fn serve<const FOLDS: usize>(
+        self,
+        stream: &mut (impl Read + Write),
+        busy: &AtomicBool,
+    ) -> Result<Outcome, Ended> {
         let line = RefCell::new(Line::new(stream, busy));
         line.borrow_mut().await_call()?;
-        let result = self.take_part(&line);
+        let result = self.take_part::<FOLDS>(&line);
         let mut line = line.borrow_mut();
         let interrupted = line.ended;
         // The last word is repeated until the host moves on.
@@ -87,7 +92,10 @@ impl Device<'_> {
         interrupted.map_or(result, Err)
     }
 
-    fn take_part<S: Read + Write>(self, line: &RefCell<Line<S>>) -> Result<Outcome, Ended> {
+    fn take_part<const FOLDS: usize>(
+        self,
+        line: &RefCell<Line<impl Read + Write>>,
+    ) -> Result<Outcome, Ended> {
         let privacy = self.privacy.ok_or(Failure::NoNoiseLevel)?;
         let terms = self.introduce(&mut line.borrow_mut(), privacy.level())?;
         let Self { ids, response, values, features, workspace, .. } = self;
@@ -100,7 +108,14 @@ impl Device<'_> {
             seat: Seat::new(terms.party, terms.parties),
             options: terms.options,
             limits: Limits::SMALLEST,
-            records: Records { ids, response, values, privacy, targets },
+            records: Records {
+                ids,
+                response,
+                values,
+                privacy,
+                compare_responses: privacy.level() == 0.0,
+                targets,
+            },
             features,
             workspace,
         };
@@ -109,7 +124,7 @@ impl Device<'_> {
         let outcome = if terms.survey {
             block_on(participant.survey(line, &observer))
         } else {
-            block_on(participant.fit::<1>(line, &observer))
+            block_on(participant.fit_small::<FOLDS>(line, &observer))
         };
         let outcome = outcome.map_err(Failure::from)?;
         for &Feature { scale, coefficient, fallback, inference, .. } in &*features {

@@ -175,6 +175,7 @@ impl Run<'_> {
                 response: &parties[seat.party].response,
                 values: &mut memory.values,
                 privacy: Privacy::Noise { level: (self.noise)(seat.party), key: &memory.key, gaps: None },
+                compare_responses: true,
                 targets: (self.targets)(seat.party),
             };
             let (options, limits) = (self.options, self.limits);

@@ -36,6 +36,7 @@ fn messages_have_the_documented_bytes() {
         "010000",                                                 // seed, intervals, exact within
         "03088008",                                               // channels, batch, capacity
         "0000000000000000",                                       // noise
+        "01",                                                     // compare responses
     ];
     assert_eq!(sent[0], hello.concat());
     // Four IDs and no more to come. The first is the SHA-256 of "3", and has a response.

@@ -1,7 +1,7 @@
 //! Studies that cannot be fitted, and parties that are left out.
 
 use crate::data::Design;
-use crate::network::{Party, Run};
+use crate::network::{Message, Party, Run};
 use crate::with;
 use alb_core::{Error, Estimator, NoInterval, Options, Participant, Targets};
 
@@ -30,6 +30,33 @@ fn bad_records_are_refused() {
         refused(|parties| parties.iter_mut().for_each(|party| party.response.fill(f64::NAN))),
         Error::NothingToFit
     );
+}
+
+#[test]
+fn no_digest_of_responses_leaves_anyone_once_a_party_declines() {
+    let digests = |shift: f64, compare: bool| {
+        let mut parties = Design::pairs(40, 4).draw(1);
+        parties.iter_mut().flat_map(|party| &mut party.response).for_each(|response| *response += shift);
+        let seen = std::cell::RefCell::new(Vec::new());
+        let record = |message: &Message| {
+            // The first message of the kind `Responses` is the digest.
+            if message.bytes.starts_with(&[2, 2, 0]) {
+                seen.borrow_mut().push(message.bytes.clone());
+            }
+            (vec![message.bytes.clone()], 0)
+        };
+        let decline = |one: &mut Participant| one.records.compare_responses = compare || one.seat.party != 1;
+        let run = Run {
+            options: crate::fixed(0.1, 0.5, 0.25),
+            fault: Some(&record),
+            adjust: &decline,
+            ..Run::default()
+        };
+        run.fit(&parties).unwrap();
+        seen.take()
+    };
+    assert_ne!(digests(0.0, true), digests(1.0, true));
+    assert_eq!(digests(0.0, false), digests(1.0, false));
 }
 
 #[test]

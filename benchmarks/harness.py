@@ -74,6 +74,15 @@ def run(*command: object) -> Cost:
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
+def probe(*arguments: object) -> list[float]:
+    """The numbers that `benches/probes` prints."""
+    words = ["cargo", "bench", "--quiet", "--bench", "probes", "--", *map(str, arguments)]
+    done = subprocess.run(words, cwd=HERE.parent, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RunError(words, done.returncode, done.stderr)
+    return [float(line) for line in done.stdout.split()]
+
+
 def median(measure: Callable[[], Cost], budget: float) -> Cost:
     """The run with the median wall time, out of up to nine that start within `budget` seconds."""
     costs = [measure()]

@@ -14,6 +14,7 @@ from harness import (
     keep_to_cores,
     launcher,
     party_files,
+    probe,
     row,
     run,
     scratch,
@@ -29,11 +30,17 @@ SHAPES = {
     "empty-cells": (900, 600, "factor --features {} --empty-cells 0.3"),
 }
 COMMANDS = ["check", "fit", "predict", "infer"]
+LIBRARY = "library"
 MOST_TARGETS = 1000
 
 
 def measure(name: str, files: list[Path], targets: str, arguments: argparse.Namespace) -> None:
     for interface, noise in product(arguments.interfaces, arguments.noise):
+        if interface == LIBRARY:
+            paths = [path.resolve() for path in files]
+            seconds = dict(zip(COMMANDS, probe("library", noise, targets, *paths), strict=True))
+            row(name, interface, noise, *(f"{seconds[command]:.2f}" for command in arguments.commands))
+            continue
         with scratch() as folder:
             start, model = launcher(interface, len(files)), folder / "model"
             keys = ["--noise-keys", folder / "keys"] if noise else []
@@ -65,7 +72,9 @@ def main() -> None:
     parser.add_argument(
         "--commands", nargs="+", choices=COMMANDS, default=COMMANDS, help="predict follows fit"
     )
-    parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
+    parser.add_argument(
+        "--interfaces", nargs="+", choices=[*INTERFACES, LIBRARY], default=[*INTERFACES, LIBRARY]
+    )
     parser.add_argument("--noise", nargs="+", type=float, default=[0, 0.5])
     parser.add_argument("--shrink", type=int, default=1, help="divides the shapes' rows and features")
     parser.add_argument("--cores", type=int, default=2)

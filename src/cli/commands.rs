@@ -22,6 +22,14 @@ pub(super) fn party_names(files: &[PathBuf]) -> Vec<String> {
     files.iter().map(|file| input::party_name(file)).collect()
 }
 
+/// A folder in place of its files is an easy slip, and the system's message does not say what to do.
+fn refuse_folders(files: &[PathBuf]) -> Result<(), Error> {
+    files.iter().find(|file| file.is_dir()).map_or(Ok(()), |folder| {
+        let (name, pattern) = (folder.display(), folder.join("*.csv"));
+        Err(Error::Usage(format!("{name} is a folder: name each party's file, as in {}", pattern.display())))
+    })
+}
+
 pub(super) fn fit(cli: &Cli, FitArgs { out, study }: &FitArgs, runner: &impl Runner) -> Result<(), Error> {
     let (roster, settings) = prepare(cli, study, runner)?;
     if roster.team() == 0 {
@@ -67,6 +75,7 @@ pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Re
     }
     // Further teams would have nothing to share.
     let files = if roster.team() == 0 { roster.own(&args.files) } else { &[] };
+    refuse_folders(files)?;
     let parts = party_names(files).into_iter().map(|party| Part::load(&args.model, &party));
     let parts = parts.collect::<Result<Vec<_>, _>>()?;
     let own = parallel_map(parts.iter().zip(files).collect(), cli.threads, |(part, file)| {
@@ -103,6 +112,7 @@ fn read(
     roster: &Roster,
     runner: &impl Runner,
 ) -> Result<(Vec<Table>, Vec<Device>), Error> {
+    refuse_folders(roster.own(&study.files))?;
     let tables = parallel_map(roster.own(&study.files).iter().collect(), cli.threads, |file| {
         let party = format_args!("party '{}'", input::party_name(file));
         Ok(guard(party, || input::read(file, options))??)

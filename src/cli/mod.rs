@@ -46,7 +46,7 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Fits the model, and writes its coefficients, a summary and a model part for each party
+    /// Fits the model, and writes its coefficients, a report and a model to predict from
     Fit(FitArgs),
     /// Shows what a fit would use, without fitting
     Check(CheckArgs),

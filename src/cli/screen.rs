@@ -161,18 +161,18 @@ fn privacy(results: &Results) -> String {
     let exact: Vec<_> =
         results.parties.iter().filter(|party| party.noise == 0.0).map(|party| &party.name).collect();
     if exact.len() == results.parties.len() {
-        return "Predictors left the parties exact.".into();
+        return "The parties exchanged exact linear predictors, without noise.".into();
     }
     let levels = results.parties.iter().map(|party| party.noise).filter(|&level| level > 0.0);
     let (low, high) = (levels.clone().fold(f64::MAX, f64::min), levels.fold(0.0, f64::max));
-    let mut text = format!("Predictors left the parties perturbed, with noise {low}");
+    let mut text = format!("The parties exchanged perturbed linear predictors, with noise {low}");
     if high > low {
         text += &format!(" to {high}");
     }
     if results.options.exact_within {
         text += " and exact moments within each";
     }
-    if exact.is_empty() { text + "." } else { text + &format!(", but exact from {}.", some_of(&exact)) }
+    if exact.is_empty() { text + "." } else { text + &format!(", but exact ones from {}.", some_of(&exact)) }
 }
 
 fn findings(results: &Results) -> Vec<String> {

@@ -4,8 +4,11 @@ use super::{DecimalMark, error::quoted};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+const FEW: usize = 6;
+
 /// Something that was filled, encoded or dropped. Notes hold names and counts, never a row of data, and a
-/// file has at most one of each kind, however wide it is.
+/// file has at most one of each kind, however wide it is. As text it gives its first few names, and with
+/// `{:#}` all of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -54,9 +57,11 @@ pub enum Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = |names: &[String]| list(names, |name| quoted(name));
-        let counts =
-            |counts: &[(String, usize)]| list(counts, |(name, count)| format!("{} ({count})", quoted(name)));
+        let most = if out.alternate() { usize::MAX } else { FEW };
+        let names = |names: &[String]| list(names, most, |name| quoted(name));
+        let counts = |counts: &[(String, usize)]| {
+            list(counts, most, |(name, count)| format!("{} ({count})", quoted(name)))
+        };
         let total = |counts: &[(String, usize)]| counts.iter().map(|(_, count)| count).sum::<usize>();
         out.write_str(&match self {
             Self::Title(lines) => format!("skipped {} above the header", number(*lines as usize, "line")),
@@ -74,7 +79,7 @@ impl fmt::Display for Note {
             Self::YesNo(columns) => format!("yes and no coded as 1 and 0: {}", names(columns)),
             Self::Categories(columns) => {
                 let column = |(name, reference): &(String, String)| format!("{} (against {})", quoted(name), quoted(reference));
-                format!("categories coded as indicators: {}", list(columns, column))
+                format!("categories coded as indicators: {}", list(columns, most, column))
             }
             Self::Rare(features) => {
                 format!("rare categories, with under {} cases: {}", super::categories::RARE, names(features))
@@ -83,7 +88,7 @@ impl fmt::Display for Note {
             Self::Empty(features) => format!("empty or with under three values, so not used: {}", names(features)),
             Self::Duplicates(pairs) => {
                 let pair = |(copy, kept): &(String, String)| format!("{} (same as {})", quoted(copy), quoted(kept));
-                format!("duplicates, so the coefficient is 0: {}", list(pairs, pair))
+                format!("duplicates, so the coefficient is 0: {}", list(pairs, most, pair))
             }
             Self::Repeated(columns) => format!("duplicates in name and values, read once: {}", names(columns)),
             Self::MissingCodes(features) => format!(
@@ -108,10 +113,9 @@ fn number(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
-fn list<T>(items: &[T], show: impl Fn(&T) -> String) -> String {
-    const SHOWN: usize = 6;
-    let shown = items.iter().take(SHOWN).map(show).collect::<Vec<_>>().join(", ");
-    if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
+fn list<T>(items: &[T], most: usize, show: impl Fn(&T) -> String) -> String {
+    let shown = items.iter().take(most).map(show).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }
 
 /// Adds a note about `items`, if there are any.

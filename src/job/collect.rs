@@ -41,20 +41,21 @@ struct Column {
     estimate: Option<Result<Estimate, NoInterval>>,
 }
 
-/// Splits what this process's seats ended with into what is sent and what stays.
-pub(super) fn report(locals: &[Local], finished: Vec<Finished>) -> (Vec<Report>, Vec<Draft>) {
+/// Splits what this process's seats ended with into what is sent and what stays. A survey's notes leave out
+/// no name.
+pub(super) fn report(locals: &[Local], finished: Vec<Finished>, survey: bool) -> (Vec<Report>, Vec<Draft>) {
     let mut drafts = Vec::new();
     let report = |Finished { party, seat, mut outcome, features, journal, further_release, draft }| {
         drafts.extend(draft);
         outcome.response_noise = None;
         let local = locals.iter().find(|local| seat.team == 0 && local.party == seat.party);
-        let details = local.map(|local| details(local, &features));
+        let details = local.map(|local| details(local, &features, survey));
         Report { party, seat, outcome, journal, further_release, details }
     };
     (finished.into_iter().map(report).collect(), drafts)
 }
 
-fn details(Local { table, noise, device_notes, .. }: &Local, features: &[Feature]) -> Details {
+fn details(Local { table, noise, device_notes, .. }: &Local, features: &[Feature], survey: bool) -> Details {
     let column = |((name, &place), feature): ((&String, _), &Feature)| Column {
         place,
         coefficient: Coefficient {
@@ -71,11 +72,8 @@ fn details(Local { table, noise, device_notes, .. }: &Local, features: &[Feature
     for index in table.duplicates.iter().flat_map(|&(copy, kept)| [copy, kept]) {
         features[index].estimate = features[index].estimate.map(|_| Err(NoInterval::Duplicate));
     }
-    Details {
-        noise: *noise,
-        notes: table.notes.iter().map(ToString::to_string).chain(device_notes.clone()).collect(),
-        features,
-    }
+    let notes = table.notes.iter().map(|note| if survey { format!("{note:#}") } else { note.to_string() });
+    Details { noise: *noise, notes: notes.chain(device_notes.clone()).collect(), features }
 }
 
 /// The results of all seats, and the fit if there was one.

@@ -67,7 +67,7 @@ impl<R: Runner> Job<'_, R> {
     /// Fits. Process 0 gets the results, and each process of team 0 the model parts of its parties.
     pub fn fit(&self, tables: Vec<Table>) -> Result<(Option<Results>, Vec<Part>), Error> {
         let (locals, finished, teams) = self.play(tables, false)?;
-        let (reports, drafts) = collect::report(&locals, finished);
+        let (reports, drafts) = collect::report(&locals, finished, false);
         let results = self.runner.gather(reports)?.map(|reports| {
             let (results, fit) = collect::results(self.roster.names(), self.settings, teams, reports);
             fit.map(|fit| results.with_fit(fit)).ok_or(Error::Failed("no party returned a fit".into()))
@@ -80,7 +80,7 @@ impl<R: Runner> Job<'_, R> {
     /// Runs the set-up alone. Process 0 learns who holds what.
     pub fn survey(&self, tables: Vec<Table>) -> Result<Option<Results<()>>, Error> {
         let (locals, finished, teams) = self.play(tables, true)?;
-        let reports = self.runner.gather(collect::report(&locals, finished).0)?;
+        let reports = self.runner.gather(collect::report(&locals, finished, true).0)?;
         Ok(reports.map(|reports| collect::results(self.roster.names(), self.settings, teams, reports).0))
     }
 

@@ -72,6 +72,12 @@ impl Part {
     /// Loads one party's part from the folder of a fit.
     pub(crate) fn load(folder: &Path, party: &str) -> Result<Self, Error> {
         let path = folder.join(Self::path(party));
+        if !folder.join(FOLDER).is_dir() {
+            return Err(Error::saved(
+                folder,
+                "there is no model here: name the folder that was the fit's --out",
+            ));
+        }
         if !path.exists() {
             let others = Self::paths(folder).into_iter().find_map(|path| Self::read(&path).ok());
             return Err(match others {

@@ -65,6 +65,9 @@ pub(crate) fn check_folder(folder: &Path, writer: bool, parties: &[String]) -> R
 
 /// Refuses a file that could not be written, or that would replace one of the user's.
 pub(crate) fn check_file(path: &Path, signature: &str) -> Result<(), Error> {
+    if path.is_dir() {
+        return Err(Error::Usage(format!("--out: {} is a folder, where a file is to go", path.display())));
+    }
     check_writable(parent(path))?;
     check_ours(path, signature)
 }

@@ -55,8 +55,9 @@ fn a_full_disk_or_a_kill_leaves_earlier_results_intact() {
 #[test]
 fn a_job_that_cannot_get_its_memory_says_so() {
     let folder = Folder::example();
-    let files: Vec<_> = (0..8).map(|party| format!("p{party}.csv")).collect();
-    let rows = (0..20_000).map(|row| format!("{row},{},{}\n", row % 13, row % 17));
+    // One workspace alone is over the limit. If several only just fitted, any small allocation could fail.
+    let files = ["a.csv", "b.csv"];
+    let rows = (0..120_000).map(|row| format!("{row},{},{}\n", row % 13, row % 17));
     let text = "id,y,x\n".to_owned() + &rows.collect::<String>();
     files.iter().for_each(|file| fs::write(folder.path(file), &text).unwrap());
     let line = format!("fit {} --response y --threads 1 --folds 20 --out out", files.join(" "));

@@ -22,7 +22,7 @@ fn keys_are_made_once_and_stay_private() {
     const KEYS: &str = "home/.local/state/alb/noise-keys";
     let folder = Folder::example();
     let ran = folder.quick_fit("--noise 0.5").done();
-    has(&ran.out, &["perturbed, with noise 0.5."]);
+    has(&ran.out, &["perturbed linear predictors, with noise 0.5."]);
     has(&ran.err, &["new noise keys for 'csf', 'mri', 'pet'", KEYS]);
     assert_eq!(folder.json("out/summary.json")["predictors"], "perturbed");
     let (keys, results) = (folder.snapshot(KEYS), folder.snapshot("out"));
@@ -57,7 +57,7 @@ fn a_damaged_key_is_never_replaced() {
 fn a_party_can_have_its_own_level() {
     let folder = Folder::example();
     let ran = folder.quick_fit("--noise 0.25 --noise mri=1 --noise pet=0 --noise-keys keys").done();
-    has(&ran.out, &["noise 0.25 to 1, but exact from 'pet'"]);
+    has(&ran.out, &["noise 0.25 to 1, but exact ones from 'pet'"]);
     let summary = folder.json("out/summary.json");
     assert_eq!([0, 1, 2].map(|party| summary["parties"][party]["noise"].as_f64().unwrap()), [0.25, 1.0, 0.0]);
     assert_eq!(summary["predictors"], "mixed");

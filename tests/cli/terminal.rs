@@ -38,6 +38,20 @@ fn check_shows_what_a_fit_would_use() {
         &["3 pet 400 10 400 yes", "2 mri 200 400 200", "600 have a response and 0 are complete", "scanner"],
     );
     assert!(!folder.path("out").exists());
+    // The last of eight columns with empty cells, which a fit's note only counts.
+    has(&ran.out, &["\"ykl40\" (2)"]);
+}
+
+#[test]
+fn slips_with_paths_are_explained() {
+    let folder = Folder::example();
+    folder.quick_fit("").done();
+    folder.alb("check out --response cognition").refused(&["out is a folder", "out/*.csv"]);
+    folder.alb("predict out out --out p.csv").refused(&["out is a folder"]);
+    folder.alb("predict out mri.csv --out out").refused(&["--out: out is a folder"]);
+    for model in ["csf.csv", "out/model", "nowhere"] {
+        folder.alb(&format!("predict {model} mri.csv --out p.csv")).refused(&[model, "the fit's --out"]);
+    }
 }
 
 #[test]

@@ -141,7 +141,10 @@ fuzz_target!(init: LazyLock::force(&GENUINE), |input: (Case, Vec<Edit>)| {
     };
     match (Run { fault: Some(&fault), ..case.run() }).fit(&PARTIES) {
         Ok(finished) => {
-            assert!(finished.all_features().all(|feature| (feature.coefficient + feature.fallback).is_finite()));
+            let numbers = finished.all_features().flat_map(|feature| [feature.coefficient, feature.fallback]);
+            let fits = finished.outcomes.iter().flat_map(|outcome| &outcome.fit);
+            let mut numbers = numbers.chain(fits.flat_map(|fit| [fit.intercept, fit.fallback_baseline]));
+            assert!(numbers.all(f64::is_finite), "{finished:?}");
         }
         Err(error) => assert!(!edits.is_empty() && !error.to_string().is_empty()),
     }

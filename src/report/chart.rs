@@ -1,6 +1,6 @@
 //! What all pictures share: the canvas, the colours, the type and the axes.
 
-use super::text::tick;
+use super::text::{distinct, tick};
 use crate::Results;
 use plotters::{
     coord::{
@@ -15,6 +15,8 @@ use std::{fmt, io, ops::Range};
 
 /// The width of the page's column, in pixels.
 pub const WIDTH: i32 = 880;
+/// The margin at the right of a chart.
+pub const RIGHT: i32 = 22;
 
 pub const INK: RGBColor = RGBColor(0x1f, 0x29, 0x33);
 pub const MUTED: RGBColor = RGBColor(0x5b, 0x66, 0x72);
@@ -69,6 +71,11 @@ pub fn party_colour(results: &Results, party: usize) -> RGBColor {
     }
 }
 
+/// A party's name, in the room of so many letters.
+pub fn party_label(results: &Results, party: usize, room: usize) -> String {
+    distinct(&results.parties[party].name, results.parties.iter().map(|party| party.name.as_str()), room)
+}
+
 /// Type of a size in pixels, centred on its height.
 pub fn font(size: u8, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
     // The library divides sizes by this.
@@ -89,7 +96,7 @@ pub fn chart<'a, 'b>(
 ) -> Drawn<Chart<'a, 'b>> {
     let mut chart = ChartBuilder::on(canvas)
         .margin_top(8)
-        .margin_right(14)
+        .margin_right(RIGHT)
         .x_label_area_size(42)
         .y_label_area_size(left)
         .build_cartesian_2d(x, y)?;
@@ -157,6 +164,22 @@ impl Axis {
                 decades.iter().copied().step_by(decades.len().div_ceil(most_ticks)).collect()
             });
         Self { ends, logarithmic: true, ticks }
+    }
+
+    /// Drops every other tick, but never zero, until the labels fit side by side in `width` pixels.
+    pub fn across(mut self, width: i32) -> Self {
+        let crowded = |axis: &Self| {
+            axis.ticks.windows(2).any(|pair| {
+                let letters = tick(pair[0]).chars().count() + tick(pair[1]).chars().count();
+                (axis.map(&pair[0], (0, width)) - axis.map(&pair[1], (0, width))).abs()
+                    < 4 * letters as i32 + 2
+            })
+        };
+        while crowded(&self) {
+            let zero = self.ticks.iter().position(|&tick| tick == 0.0).unwrap_or(0);
+            self.ticks = self.ticks.into_iter().skip(zero % 2).step_by(2).collect();
+        }
+        self
     }
 
     /// Keeps the ticks that a count can take.

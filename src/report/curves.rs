@@ -2,11 +2,11 @@
 
 use super::{
     chart::{
-        Axis, BLUE, Canvas, Drawn, FAINT, INK, MUTED, Svg, VERMILION, WIDTH, chart, font, line, party_colour,
-        picture,
+        Axis, BLUE, Canvas, Drawn, FAINT, INK, MUTED, RIGHT, Svg, VERMILION, WIDTH, chart, font, line,
+        party_colour, party_label, picture,
     },
     estimator::{Contender, own_error},
-    text::shortened,
+    text::distinct,
 };
 use crate::{Results, Validated};
 use alb_core::Candidate;
@@ -14,7 +14,7 @@ use plotters::{prelude::*, style::text_anchor::HPos};
 use std::collections::BTreeMap;
 
 const LEFT: i32 = 64;
-const PANEL_HEIGHT: i32 = 230;
+const PANEL_HEIGHT: i32 = 240;
 
 /// A path has at most this many lines, and names the first few.
 const MOST_LINES: usize = 60;
@@ -47,7 +47,12 @@ pub fn validation(contenders: &[Contender]) -> Drawn<Option<Svg>> {
             let (row, column) = ((place / columns) as i32, (place % columns) as i32);
             let left = if column == 0 { LEFT } else { 0 };
             let corner = (LEFT + column * width - left, row * PANEL_HEIGHT);
-            panel(&canvas.clone().shrink(corner, (width + left, PANEL_HEIGHT - 6)), fit, errors.clone(), left)
+            panel(
+                &canvas.clone().shrink(corner, (width + left, PANEL_HEIGHT - 12)),
+                fit,
+                errors.clone(),
+                left,
+            )
         })
     };
     picture(WIDTH, PANEL_HEIGHT * fits.len().div_ceil(columns) as i32, draw).map(Some)
@@ -57,6 +62,7 @@ fn panel(canvas: &Canvas, fit: &Contender, errors: Axis, left: i32) -> Drawn {
     canvas.draw_text(&fit.name(), &font(13, INK, HPos::Left), (left, 9))?;
     let (canvas, height) = (canvas.margin(16, 0, 0, 0), errors.range());
     let penalties = Axis::logarithmic(fit.curve.iter().map(|point| point.lambda), 5).reversed();
+    let penalties = penalties.across(canvas.dim_in_pixel().0 as i32 - left - RIGHT);
     let mut chart =
         chart(&canvas, (penalties, penalty_title(fit.candidate)), (errors, "Held-out error"), left)?;
     let edge = |side: usize| fit.curve.iter().map(move |point| (point.lambda, band(point)[side]));
@@ -116,13 +122,12 @@ fn traces(results: &Results, steps: usize) -> (Vec<Trace>, usize) {
     }
     let mut largest: Vec<_> = ends.into_iter().collect();
     largest.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let places: BTreeMap<_, _> = largest.iter().take(MOST_LINES).map(|end| end.0).zip(0..).collect();
+    let places: BTreeMap<_, usize> = largest.iter().take(MOST_LINES).map(|end| end.0).zip(0..).collect();
     let empty = |&((party, feature), _): &(_, f64)| Trace { party, feature, values: vec![0.0; steps] };
     let mut traces: Vec<_> = largest.iter().take(MOST_LINES).map(empty).collect();
     for (key, step, value) in points() {
-        if let Some(&place) = places.get::<(usize, usize)>(&key) {
-            let trace: &mut Trace = &mut traces[place];
-            trace.values[step] = value;
+        if let Some(&place) = places.get(&key) {
+            traces[place].values[step] = value;
         }
     }
     (traces, largest.len())
@@ -152,14 +157,14 @@ fn draw_path(
 
     // Names that would overlap move down, and then back up as far as the picture's foot requires.
     named.sort_by_key(|((_, y), _)| *y);
+    let name_of = |trace: &Trace| results.parties[trace.party].features[trace.feature].feature.as_str();
     let (mut free, left) = (0, WIDTH - PATH_NAMES);
     for (place, &((x, y), trace)) in named.iter().enumerate() {
         let lowest = PATH_HEIGHT - 24 - NAME_HEIGHT * (named.len() - 1 - place) as i32;
         let at = y.max(free).min(lowest);
         free = at + NAME_HEIGHT;
-        let party = &results.parties[trace.party];
-        let feature = party.features.get(trace.feature).map_or("", |feature| &feature.feature);
-        let name = format!("{} ({})", shortened(feature, 26), shortened(&party.name, 12));
+        let feature = distinct(name_of(trace), named.iter().map(|(_, trace)| name_of(trace)), 26);
+        let name = format!("{feature} ({})", party_label(results, trace.party, 12));
         line(canvas, (x + 3, y), (left - 4, at), MUTED.mix(0.4))?;
         canvas.draw_text(&name, &font(12, INK, HPos::Left), (left, at))?;
     }

@@ -3,7 +3,7 @@
 use super::{
     chart::{Drawn, Svg},
     curves,
-    text::{count, figure, share},
+    text::{aligned, count, figure, share},
 };
 use crate::{Results, Validated};
 use alb_core::{Candidate, Component, Estimator, Recipe, Score};

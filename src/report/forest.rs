@@ -2,15 +2,20 @@
 
 use super::{
     SIGNIFICANT,
-    chart::{Axis, Canvas, Drawn, FAINT, GRID, INK, MUTED, Svg, WIDTH, font, line, party_colour, picture},
+    chart::{
+        Axis, Canvas, Drawn, FAINT, GRID, INK, MUTED, Svg, WIDTH, font, line, party_colour, party_label,
+        picture,
+    },
     features::Ranked,
-    text::{aligned, counted, legible, percent, probability, shortened, tick},
+    text::{aligned, counted, distinct, legible, percent, probability, shortened, tick},
 };
 use crate::{Coefficient, Results};
 use askama::Template;
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 const MOST_FEATURES: usize = 15;
+/// The rows that may be added for large coefficients without an interval.
+const MOST_ADDED: usize = 5;
 
 const HEAD: i32 = 26;
 const ROW: i32 = 22;
@@ -36,8 +41,7 @@ impl askama::filters::HtmlSafe for Forest<'_> {}
 
 impl<'a> Forest<'a> {
     pub fn new(results: &'a Results, response: &'a str, ranked: &[Ranked]) -> Drawn<Self> {
-        let notable = |(_, feature): &&Ranked| feature.interval().is_some() || feature.value != 0.0;
-        let strongest: Vec<_> = ranked.iter().take(MOST_FEATURES).filter(notable).copied().collect();
+        let strongest = strongest(ranked);
         let mut rows = strongest.clone();
         rows.sort_by_key(|row| strongest.iter().position(|other| other.0 == row.0));
         let tested = rows.iter().filter(|(_, feature)| feature.interval().is_some()).count();
@@ -54,6 +58,18 @@ impl<'a> Forest<'a> {
     }
 }
 
+/// The first of the ranking, and any effect as large as theirs that ranks low only for want of an interval.
+fn strongest<'a>(ranked: &[Ranked<'a>]) -> Vec<Ranked<'a>> {
+    let (first, rest) = ranked.split_at(MOST_FEATURES.min(ranked.len()));
+    let estimates = first.iter().filter_map(|(_, feature)| per_deviation(feature));
+    let least = estimates.map(|[estimate, ..]| estimate.abs()).fold(f64::INFINITY, f64::min);
+    let untested = rest.iter().filter(|(_, feature)| feature.interval().is_none());
+    let added =
+        untested.take(MOST_ADDED).filter(|(_, feature)| (feature.value * feature.scale).abs() >= least);
+    let notable = |(_, feature): &&Ranked| feature.interval().is_some() || feature.value != 0.0;
+    first.iter().chain(added).filter(notable).copied().collect()
+}
+
 /// The estimate and its interval's ends, for one standard deviation.
 fn per_deviation(feature: &Coefficient) -> Option<[f64; 3]> {
     feature.interval().map(|found| [found.estimate, found.low, found.high].map(|value| value * feature.scale))
@@ -64,9 +80,11 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
         per_deviation(feature).into_iter().flatten().chain([feature.value * feature.scale])
     });
     let largest = marks.clone().map(f64::abs).fold(0.0, f64::max);
-    let figure = |value| aligned(value, largest);
-    let axis = Axis::linear(marks.chain([0.0]), 9);
+    let figure = |value: f64| aligned(value, largest);
+
     let (plot, numbers) = if tested { (PLOT, NUMBERS) } else { ((PLOT.0, WIDTH - 90), WIDTH) };
+    let axis = Axis::linear(marks.chain([0.0]), 9).across(plot.1 - plot.0);
+    let size = if figure(largest).len() > 5 { 11 } else { 13 };
     let x = |value: f64| axis.map(&value, plot);
     let bottom = HEAD + ROW * rows.len() as i32;
 
@@ -93,9 +111,10 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
         let cell = |text: &str, x, anchor| canvas.draw_text(text, &font(13, INK, anchor), (x, y));
         if place == 0 || rows[place - 1].0 != party {
             line(canvas, (0, top), (WIDTH, top), if place == 0 { FAINT } else { GRID })?;
-            cell(&shortened(&results.parties[party].name, 14), 0, HPos::Left)?;
+            cell(&party_label(results, party, 14), 0, HPos::Left)?;
         }
-        cell(&shortened(&feature.feature, 29), NAMES, HPos::Left)?;
+        let names = rows.iter().map(|row| row.1.feature.as_str());
+        cell(&distinct(&feature.feature, names, 29), NAMES, HPos::Left)?;
         let fitted = feature.value * feature.scale;
         let Some((found, [estimate, low, high])) = feature.interval().zip(per_deviation(feature)) else {
             cell(&figure(fitted), numbers, HPos::Right)?;
@@ -113,11 +132,7 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
         }
         cell(&figure(estimate), numbers, HPos::Right)?;
         let ends = format!("{} to {}", figure(low), figure(high));
-        canvas.draw_text(
-            &ends,
-            &font(if ends.len() > 22 { 11 } else { 13 }, MUTED, HPos::Left),
-            (numbers + 12, y),
-        )?;
+        canvas.draw_text(&ends, &font(size, MUTED, HPos::Left), (numbers + 12, y))?;
         cell(&probability(found.p_holm), WIDTH, HPos::Right)?;
     }
     Ok(())

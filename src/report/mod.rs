@@ -18,7 +18,10 @@ use crate::{Results, output::Run};
 use alb_core::Estimator;
 use askama::Template;
 use chart::Drawn;
-use std::io::{self, Write};
+use std::{
+    borrow::Cow,
+    io::{self, Write},
+};
 use text::{count, counted, legible, percent, probability};
 
 pub(crate) const SIGNATURE: &str = "<!DOCTYPE html>\n<!-- alb-report -->";
@@ -41,7 +44,8 @@ struct Page<'a> {
     checks: checks::Checks<'a>,
     work: work::Work<'a>,
     table: features::Table<'a>,
-    command: String,
+    /// Its words, quoted for a shell.
+    command: Vec<Cow<'a, str>>,
     settings: Vec<(&'static str, String)>,
 }
 
@@ -68,7 +72,7 @@ impl<'a> Page<'a> {
             checks: checks::Checks::new(results),
             work: work::Work::new(results)?,
             table: features::Table::new(results, &ranked),
-            command: shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default(),
+            command: command.iter().map(|word| shlex::try_quote(word).unwrap_or(word.into())).collect(),
             settings: settings(results),
         })
     }

@@ -3,9 +3,10 @@
 use super::{
     MANY_PARTIES,
     chart::{
-        Axis, BLUE, Canvas, Drawn, GRID, INK, MUTED, Svg, WIDTH, chart, font, line, party_colour, picture,
+        Axis, BLUE, Canvas, Drawn, GRID, INK, MUTED, Svg, WIDTH, chart, font, line, party_colour,
+        party_label, picture,
     },
-    text::{count, shortened},
+    text::count,
 };
 use crate::Results;
 use plotters::{prelude::*, style::text_anchor::HPos};
@@ -112,7 +113,7 @@ fn draw(
     let mut top = HEAD;
     for &party in parties {
         let held = |group: &Group| if group.holders >> party & 1 == 1 { group.rows } else { 0 };
-        band(top, &shortened(&results.parties[party].name, 14), party_colour(results, party), &held)?;
+        band(top, &party_label(results, party, 14), party_colour(results, party), &held)?;
         top += row;
     }
     band(top + 6, "Response", MUTED, &|group| group.labelled)?;

@@ -34,6 +34,20 @@ pub fn shortened(name: &str, room: usize) -> String {
     format!("{}…{}", &name[..head], &name[name.len() - tail..])
 }
 
+/// Like [`shortened`], but where that would make the name look like one of `others`, it starts at the word in
+/// which they differ.
+pub fn distinct<'a>(name: &str, others: impl Iterator<Item = &'a str>, room: usize) -> String {
+    let short = shortened(name, room);
+    let alike = others.filter(|&other| short != name && other != name && shortened(other, room) == short);
+    let shared = |other: &str| -> usize {
+        name.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
+    };
+    let Some(differs) = alike.map(shared).min() else { return short };
+    let word = name[..differs].rfind(['_', ' ', '.', '-']).map(|mark| mark + 1);
+    let start = word.filter(|word| differs - word < room / 4).unwrap_or(differs);
+    shortened(&format!("…{}", &name[start..]), room)
+}
+
 /// A whole number with its thousands marked.
 pub fn count(number: impl Display) -> String {
     let mut digits = number.to_string();
@@ -64,7 +78,8 @@ pub fn figure(value: impl Borrow<f64>) -> String {
 }
 
 /// A number in a column, with the decimals that three significant digits give the column's `largest`.
-pub fn aligned(value: f64, largest: f64) -> String {
+pub fn aligned(value: impl Borrow<f64>, largest: f64) -> String {
+    let value = *value.borrow();
     let decimals = figure(largest).split_once('.').map_or(0, |(_, decimals)| decimals.len());
     if !(0.01..100_000.0).contains(&largest) || value.abs() < libm::exp10(-(decimals as f64)) {
         return figure(value);
@@ -124,6 +139,14 @@ mod tests {
         assert_eq!([-0.813, 0.0823, 0.004].map(|value| aligned(value, 4.18)), ["−0.81", "0.08", "0.00400"]);
         assert_eq!([0.1 + 0.2, -2.0, 1e-6, 0.0].map(tick), ["0.3", "−2", "1e-6", "0"]);
         assert_eq!([1.0, 0.0496, 2.34e-5, 0.0].map(probability), ["1", "0.050", "2.3e-5", "<1e-15"]);
+    }
+
+    #[test]
+    fn names_that_differ_in_the_middle_stay_apart() {
+        let names =
+            ["scan_of_the_left_insula_over_total_volume", "scan_of_the_left_cuneus_over_total_volume", "age"];
+        let shown = names.map(|name| distinct(name, names.into_iter(), 20));
+        assert_eq!(shown, ["…insula_o…l_volume", "…cuneus_o…l_volume", "age"]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 mod fits;
 
-use alb::{Estimator, Fitted, Grid, Infer, Options, Settings};
+use alb::{Estimator, Fitted, Grid, Infer, NoInterval, Options, Settings};
 use fits::{HOSTILE, example, hostile, party, report, widened, with_intervals};
 use std::{fs, path::Path, process::Command};
 use tempfile::TempDir;
@@ -78,6 +78,15 @@ fn the_example_shows_its_results() {
 }
 
 #[test]
+fn a_large_effect_without_an_interval_is_still_drawn() {
+    let mut fitted = example(&with_intervals());
+    let features = &mut fitted.results.parties[1].features;
+    let hippocampus = features.iter_mut().find(|feature| feature.feature == "hippocampus_ml").unwrap();
+    hippocampus.inference = Some(Err(NoInterval::Duplicate));
+    has(&section(&report(&fitted, "y"), "findings"), &["hippocampus_ml", "1 feature has no interval"]);
+}
+
+#[test]
 fn the_blend_is_set_beside_its_rivals() {
     let fitted = example(&Settings::default());
     let page = report(&fitted, "cognition");
@@ -121,7 +130,7 @@ fn every_kind_of_fit_is_described() {
         (fit_with(with(Estimator::Discom, None)), &["discom (α₁", "lowest error"]),
         (of(overlapping(), with(Estimator::CompleteCase, None)), &["uses only the 150 of them (75%)"]),
         (of(vec![party("a", 0..99, &["u"], Some(1.0))], Options::DEFAULT), &["1 party", "would lose none"]),
-        (example(&one_target), &["the 1 feature with", "A cross is"]),
+        (example(&one_target), &["Debiased estimates, each", "A cross is"]),
     ];
     for (fitted, pieces) in cases {
         let page = report(&fitted, "y");

@@ -94,7 +94,7 @@ fn blend(
         } else {
             1.0
         };
-        let weight = if share < LEAST_SHARE { 0.0 } else { share };
+        let weight = if share >= LEAST_SHARE { share } else { 0.0 };
         if weight > 0.0 || path.candidate == Candidate::MeanFill {
             let place = choice.partition_point(|other| other.weight >= weight);
             let _ = choice.insert(place, Chosen { weight, ..Chosen::alone(study, path, Some(&best)) });

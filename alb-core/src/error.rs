@@ -66,6 +66,7 @@ pub enum Fault {
     Link { party: u8, cause: LinkError },
     Protocol { party: u8 },
     Overflow,
+    NotFinite,
     NotConverged { sweeps: u16, violation: f32 },
 }
 
@@ -77,6 +78,7 @@ impl From<Fault> for Error {
             Fault::Link { party, cause } => Self::Link { party: party.into(), cause },
             Fault::Protocol { party } => Self::Protocol { party: party.into() },
             Fault::Overflow => Self::Misuse("a message does not fit its buffer"),
+            Fault::NotFinite => Self::NotFinite { feature: None },
             Fault::NotConverged { sweeps, violation } => {
                 Self::NotConverged { sweeps: sweeps.into(), violation: violation.into() }
             }

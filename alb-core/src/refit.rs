@@ -62,6 +62,11 @@ pub async fn refit<L: Link>(
             },
         );
     let (intercept, active) = (baseline - sums[1], sums[0] as u64);
+    // A coefficient that has overflowed at any party shows in the intercept.
+    let fallbacks = features.iter().map(|feature| feature.fallback);
+    if !fallbacks.chain([intercept, fallback_baseline]).all(f64::is_finite) {
+        return Err(Fault::NotFinite);
+    }
     Ok(Fit {
         intercept,
         baseline,

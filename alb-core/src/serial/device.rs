@@ -6,6 +6,7 @@ use crate::{
     Error, Event, Feature, Id, Limits, Options, Outcome, Participant, Privacy, Records, Seat, Shape, Targets,
 };
 use core::cell::RefCell;
+use core::pin::{Pin, pin};
 use core::sync::atomic::{AtomicBool, Ordering};
 use embassy_futures::block_on;
 use embedded_io::{Read, Write};
@@ -80,16 +81,14 @@ impl Device<'_> {
         let line = RefCell::new(Line::new(stream, busy));
         line.borrow_mut().await_call()?;
         let result = self.take_part::<FOLDS>(&line);
-        let mut line = line.borrow_mut();
-        let interrupted = line.ended;
         // The last word is repeated until the host moves on.
         let _ = match &result {
-            Ok(outcome) => line.tell(&Report::Done(outcome)),
-            Err(Ended::Failed(failure)) => line.tell(&Report::Failed(*failure)),
+            Ok(outcome) => line.borrow_mut().tell(&Report::Done(outcome)),
+            Err(Ended::Failed(failure)) => line.borrow_mut().tell(&Report::Failed(*failure)),
             Err(_) => Ok(()),
         };
         busy.store(false, Ordering::SeqCst);
-        interrupted.map_or(result, Err)
+        result
     }
 
     fn take_part<const FOLDS: usize>(
@@ -122,20 +121,18 @@ impl Device<'_> {
         // A line that has ended stays so, and the next message finds that out.
         let observer = |event: Event| _ = line.borrow_mut().observe(event);
         let outcome = if terms.survey {
-            block_on(participant.survey(line, &observer))
+            finish(pin!(participant.survey(line, &observer)))
         } else {
-            block_on(participant.fit_small::<FOLDS>(line, &observer))
+            finish(pin!(participant.fit_small::<FOLDS>(line, &observer)))
         };
-        let outcome = outcome.map_err(Failure::from)?;
-        for &Feature { scale, coefficient, fallback, inference, .. } in &*features {
-            line.borrow_mut().tell(&Report::Feature(Disclosed {
-                scale,
-                coefficient,
-                fallback,
-                inference,
-            }))?;
+        let mut line = line.borrow_mut();
+        let outcome = outcome.map_err(|error| line.ended.unwrap_or(Ended::Failed(error.into())));
+        if outcome.is_ok() {
+            for &Feature { scale, coefficient, fallback, inference, .. } in &*features {
+                line.tell(&Report::Feature(Disclosed { scale, coefficient, fallback, inference }))?;
+            }
         }
-        Ok(outcome)
+        outcome
     }
 
     /// Shows the card and the names, and returns the host's terms if they are acceptable.
@@ -162,6 +159,12 @@ impl Device<'_> {
         let (needed, given) = (values_len(rows, features, &terms.options), self.values.len());
         if given < needed { Err(Failure::Fit(Error::Workspace { needed, given }).into()) } else { Ok(terms) }
     }
+}
+
+/// Polls a fit to its end. Inlined, the two make one vast function, which compiles to more code.
+#[inline(never)]
+fn finish<F: Future>(fit: Pin<&mut F>) -> F::Output {
+    block_on(fit)
 }
 
 fn targets<'a, S: Read + Write>(

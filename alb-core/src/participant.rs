@@ -24,6 +24,8 @@ const ROWS_TO_HIDE_IN: u64 = 20;
 /// More groups of lanes would keep more parties busy, but each group reads the block anew.
 const MOST_GROUPS: usize = 2;
 
+pub const NO_DISCOM: Error = Error::Misuse("this build leaves out the estimator discom");
+
 /// One party, ready to take part in a fit.
 pub struct Participant<'a> {
     /// Its place among the parties.
@@ -69,9 +71,7 @@ impl<'a> Participant<'a> {
         observer: &'a dyn Fn(Event),
     ) -> impl Future<Output = Result<Outcome, Error>> {
         const { assert!(FOLDS >= MAX_COMPONENTS, "a batch must have room for the fits that are averaged") };
-        self.run::<_, 1, FOLDS>(link, observer, async |_, _| {
-            Err(Error::Misuse("this build leaves out the estimator discom"))
-        })
+        self.run::<_, 1, FOLDS>(link, observer, async |_, _| Err(NO_DISCOM))
     }
 
     /// `discom` is an argument because the compiler keeps whatever an `async fn` awaits, even under `if false`.

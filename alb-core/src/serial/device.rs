@@ -2,8 +2,10 @@
 
 use super::line::{Line, OUT_OF_TURN, Report};
 use super::{Card, Disclosed, Failure, MAX_NAME, Order, Terms};
+use crate::participant::NO_DISCOM;
 use crate::{
-    Error, Event, Feature, Id, Limits, Options, Outcome, Participant, Privacy, Records, Seat, Shape, Targets,
+    Error, Estimator, Event, Feature, Id, Limits, Options, Outcome, Participant, Privacy, Records, Seat,
+    Shape, Targets,
 };
 use core::cell::RefCell;
 use core::pin::{Pin, pin};
@@ -155,6 +157,9 @@ impl Device<'_> {
         let Order::Start(terms) = line.ask(&report)? else { return Err(OUT_OF_TURN) };
         if terms.options.exact_within && !self.allow_exact_within {
             return Err(Failure::ExactWithin.into());
+        } else if terms.options.estimator == Estimator::Discom {
+            // Otherwise the want of its workspace would be blamed.
+            return Err(Failure::from(NO_DISCOM).into());
         }
         let (needed, given) = (values_len(rows, features, &terms.options), self.values.len());
         if given < needed { Err(Failure::Fit(Error::Workspace { needed, given }).into()) } else { Ok(terms) }

@@ -1,0 +1,1 @@
+/* The names of the board's interrupt handlers would go here. */

@@ -78,8 +78,10 @@ impl<'a> Gathered<'a> {
             }
             Report::Feature(Disclosed { scale, coefficient, fallback, inference }) => {
                 require(self.features.len() < self.places.len(), "results for more features than it has")?;
+                // A survey only marks the features that would get an estimate.
+                let estimate = inference.and_then(Result::ok).filter(|_| !self.session.survey);
                 let Estimate { value, std_error } =
-                    inference.and_then(Result::ok).unwrap_or(Estimate { value: 0.0, std_error: 1.0 });
+                    estimate.unwrap_or(Estimate { value: 0.0, std_error: 1.0 });
                 let finite = [scale, coefficient, fallback, value, std_error].iter().all(|x| x.is_finite());
                 require(finite && scale >= 0.0 && std_error > 0.0, "an impossible coefficient")?;
                 self.features.push(Feature { scale, coefficient, fallback, inference, ..Feature::default() });

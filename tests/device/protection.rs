@@ -1,0 +1,76 @@
+//! Each owner decides for their own data, and the other end cannot.
+
+use crate::support::{Board, TIMEOUT, failed, quick, rewrite, settings, study, table};
+use alb::{Estimator, Options, Settings, device};
+use alb_core::serial::Report;
+use std::sync::mpsc;
+
+#[test]
+fn a_device_without_a_level_says_nothing_else() {
+    let blocks = study([6, 6, 6]);
+    let only_refuses = rewrite(|_, report| assert!(matches!(report, Report::Failed(_) | Report::Idle)));
+    let board = Board { noise: None, outgoing: only_refuses, ..Board::new(&blocks[1]) };
+    failed(board.call(TIMEOUT), 2, &["party 'party2'", "has not chosen a noise level"]);
+}
+
+#[test]
+fn the_host_needs_a_level_for_each_table_and_can_give_none_to_a_device() {
+    let blocks = study([6, 6, 6]);
+    let fit = |adjust: fn(&mut Settings)| Board::new(&blocks[1]).fit(&blocks, TIMEOUT, adjust);
+    failed(fit(|settings| _ = settings.noise.by_party.remove("party3")), 2, &["noise level for 'party3'"]);
+    failed(fit(|settings| _ = settings.noise.by_party.insert("party2".into(), 0.0)), 2, &["only its owner"]);
+}
+
+#[test]
+fn exact_moments_need_the_owners_consent() {
+    let blocks = study([6, 6, 6]);
+    let built_for = Options { exact_within: true, ..Options::DEFAULT };
+    let fit = |allow_exact_within| {
+        let board = Board { noise: Some(0.5), built_for, allow_exact_within, ..Board::new(&blocks[1]) };
+        board.fit(&blocks, TIMEOUT, |settings| settings.options.exact_within = true)
+    };
+    failed(fit(false), 2, &["party 'party2'", "does not allow --exact-within"]);
+    assert_eq!(fit(true).unwrap().results.parties[1].noise, 0.5);
+}
+
+#[test]
+fn options_beyond_its_build_are_refused() {
+    let blocks = study([6, 6, 6]);
+    let fit = |adjust: fn(&mut Settings)| Board::new(&blocks[1]).fit(&blocks, TIMEOUT, adjust);
+    failed(fit(|settings| settings.options.folds = 8), 2, &["party 'party2'", "has room for"]);
+    failed(fit(|settings| settings.options.folds = 9), 2, &["party 'party2'", "so many folds"]);
+    failed(fit(|settings| settings.options.estimator = Estimator::Discom), 2, &["party 'party2'", "discom"]);
+}
+
+#[test]
+fn a_noisy_device_sends_neither_its_responses_nor_a_digest_that_confirms_them() {
+    let sent = |noise: f64, shift: f64| {
+        let mut blocks = study([6, 6, 6]);
+        // The device supplies some of the responses of party 3, and shares others with party 2.
+        blocks[2].response.fill(f64::NAN);
+        blocks.iter_mut().flat_map(|block| &mut block.response).for_each(|response| *response += shift);
+        let (record, pieces) = mpsc::channel();
+        let outgoing = rewrite(move |_, report| {
+            if let Report::Piece { bytes, .. } = report {
+                record.send(bytes.to_vec()).unwrap();
+            }
+        });
+        let devices =
+            [Board { noise: Some(noise), outgoing, ..Board::new(&blocks[0]) }.call(TIMEOUT).unwrap()];
+        let mut settings = settings(&blocks[1..], 0.0);
+        quick(&mut settings);
+        device::fit(blocks[1..].iter().map(table).collect(), &devices, &settings).unwrap();
+        let pieces: Vec<_> = pieces.try_iter().collect();
+        let on_line = |response: &&f64| {
+            pieces
+                .iter()
+                .flat_map(|piece| piece.array_windows())
+                .any(|&bytes| bytes == response.to_le_bytes())
+        };
+        let digest = pieces.iter().find(|piece| piece.len() == 35 && piece[0] == 2).unwrap().clone();
+        (blocks[0].response.iter().filter(on_line).count(), digest)
+    };
+    let (exact, digest) = sent(0.0, 0.0);
+    assert!(exact > 0 && digest != sent(0.0, 1.0).1);
+    assert_eq!(sent(0.5, 0.0), (0, sent(0.5, 1.0).1));
+}

@@ -95,7 +95,7 @@ pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Re
 
 fn prepare(cli: &Cli, study: &StudyArgs, runner: &impl Runner) -> Result<(Roster, Settings), Error> {
     let (files, devices) = (party_names(&study.files), study.devices.names());
-    if !devices.is_empty() && runner.share(&files)? != Share::Everything {
+    if !devices.is_empty() && (runner.processes() > 1 || runner.share(&files)? != Share::Everything) {
         return Err(Error::Usage("--device needs all parties in one process: start alb instead".into()));
     }
     let roster = Roster::new(runner, &[&files[..], &devices].concat())?;

@@ -119,6 +119,34 @@ fn a_busy_device_is_waited_for() {
 }
 
 #[test]
+fn a_device_that_dies_while_it_waits_for_a_busy_one_is_named() {
+    let blocks = study([6, 6, 6]);
+    let (host, own) = UnixStream::pair().unwrap();
+    host.set_read_timeout(Some(device::POLL)).unwrap();
+    let mut timer = own.try_clone().unwrap();
+    // Its card and six names get through, and then it computes until the host hangs up.
+    let compute = from_frame(7, move |_| {
+        loop {
+            thread::sleep(SHORT / 20);
+            timer.write_all(HEARTBEAT)?;
+        }
+    });
+    let busy = Board { outgoing: compute, ..Board::new(&blocks[0]) };
+    thread::spawn(|| busy.serve(own));
+    // Two greetings and its first request for an answer get through.
+    let die = from_frame(10, |frame| {
+        frame.clear();
+        Ok(())
+    });
+    let devices = [
+        Device::over("party1", host, Duration::ZERO, TIMEOUT).unwrap(),
+        Board { outgoing: die, ..Board::new(&blocks[1]) }.call(SHORT).unwrap(),
+    ];
+    let fitted = device::fit(vec![table(&blocks[2])], &devices, &settings([&blocks[2]], 0.0));
+    failed(fitted, 1, &["party 'party2' has not answered"]);
+}
+
+#[test]
 fn another_wire_version_is_named() {
     let blocks = study([6, 6, 6]);
     let board = Board { outgoing: rewrite(|header, _| header.version += 1), ..Board::new(&blocks[1]) };

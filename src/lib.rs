@@ -39,6 +39,7 @@ mod keys;
 mod library;
 mod model;
 mod names;
+mod numbers;
 pub mod output;
 mod report;
 mod results;

@@ -1,5 +1,6 @@
-//! Users' names: in suggestions, in lists and in paths.
+//! Names: in suggestions, in lists and in paths.
 
+use alb_core::Estimator;
 use sha2::{Digest, Sha256};
 
 /// The known name that `typed` most resembles, if any comes close.
@@ -36,6 +37,17 @@ pub(crate) fn file_stem(party: &str) -> String {
         return stem;
     }
     format!("{stem}+{}", hex::encode(&Sha256::digest(party)[..8]))
+}
+
+/// An estimator's name on the command line.
+pub(crate) fn estimator_name(estimator: Estimator) -> &'static str {
+    match estimator {
+        Estimator::Auto => "auto",
+        Estimator::Refined => "refined",
+        Estimator::Discom => "discom",
+        Estimator::MeanFill => "mean-fill",
+        Estimator::CompleteCase => "complete-case",
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use crate::{
     device::DeviceArgs,
     input::{DecimalMark, InputLimits, ReadOptions},
     job::free_memory,
+    names::estimator_name,
 };
 use alb_core::{Estimator, Grid, Options};
 use clap::{
@@ -29,26 +30,20 @@ const PREDICT_EXAMPLES: &str = "\
 Examples:
   alb predict results new/csf.csv new/mri.csv --out predictions.csv";
 
-const ESTIMATORS: [(&str, Estimator, &str); 5] = [
-    ("auto", Estimator::Auto, "Chooses among the others by validation"),
-    ("refined", Estimator::Refined, "Uses every overlap, with little of the bias of shrinking"),
-    ("discom", Estimator::Discom, "The lasso on the shrunk available-case covariance"),
-    ("mean-fill", Estimator::MeanFill, "The ordinary lasso, with absent blocks at their means"),
-    (
-        "complete-case",
-        Estimator::CompleteCase,
-        "The ordinary lasso on the individuals that every party holds",
-    ),
+const ESTIMATORS: [(Estimator, &str); 5] = [
+    (Estimator::Auto, "Chooses among the others by validation"),
+    (Estimator::Refined, "Uses every overlap, with little of the bias of shrinking"),
+    (Estimator::Discom, "The lasso on the shrunk available-case covariance"),
+    (Estimator::MeanFill, "The ordinary lasso, with absent blocks at their means"),
+    (Estimator::CompleteCase, "The ordinary lasso on the individuals that every party holds"),
 ];
 
-/// An estimator's name on the command line.
-pub(super) fn estimator_name(estimator: Estimator) -> &'static str {
-    ESTIMATORS.iter().find(|entry| entry.1 == estimator).map_or("", |entry| entry.0)
-}
-
 fn estimator_parser() -> impl TypedValueParser<Value = Estimator> {
-    PossibleValuesParser::new(ESTIMATORS.map(|(name, _, help)| PossibleValue::new(name).help(help)))
-        .map(|name| ESTIMATORS.iter().find(|entry| entry.0 == name).map_or(Estimator::Auto, |entry| entry.1))
+    let value = |(estimator, help)| PossibleValue::new(estimator_name(estimator)).help(help);
+    PossibleValuesParser::new(ESTIMATORS.map(value)).map(|name| {
+        let mut estimators = ESTIMATORS.into_iter().map(|(estimator, _)| estimator);
+        estimators.find(|&estimator| estimator_name(estimator) == name).unwrap_or_default()
+    })
 }
 
 #[derive(Args, Debug)]

@@ -1,9 +1,9 @@
 //! What the commands print: results on standard output, and messages on standard error.
 
-use super::args::estimator_name;
 use crate::{
     Coefficient, Error, PartyResults, Predictions, Results,
-    names::some_of,
+    names::{estimator_name, some_of},
+    numbers::{self, counted, percent, probability, share},
     output::{Run, document_names},
 };
 use alb_core::{Candidate, Component, Estimator, Missingness};
@@ -57,7 +57,7 @@ pub(super) fn notes<'a>(parties: impl Iterator<Item = (&'a String, &'a Vec<Strin
 pub(super) fn fit(&Run { results, response, .. }: &Run, folder: &Path) -> String {
     let parties = results.parties.iter().filter(|party| party.fitting).count();
     let (active, features) = (results.fit.active, results.coefficients().count());
-    let parties = if parties == 1 { "1 party".into() } else { format!("{parties} parties") };
+    let parties = counted(parties, "party", "parties");
     let mut lines = vec![
         format!("Fitted '{response}' across {parties}: {active} of {features} coefficients are not zero."),
         census(results),
@@ -144,7 +144,7 @@ fn estimator(results: &Results) -> String {
             let mut weights: Vec<_> = weights.into_iter().collect();
             weights.sort_by(|a, b| b.1.total_cmp(&a.1));
             let shares: Vec<_> =
-                weights.iter().map(|(name, weight)| format!("{:.0}% {name}", 100.0 * weight)).collect();
+                weights.iter().map(|(name, weight)| format!("{} {name}", share(weight))).collect();
             match weights[..] {
                 [(name, _)] => format!("an average of {} {name} fits", several.len()),
                 _ => format!("an average of {} fits: {}", several.len(), shares.join(", ")),
@@ -191,7 +191,7 @@ fn findings(results: &Results) -> Vec<String> {
         };
         [vec![shortened(&party.name), shortened(&feature.feature)], numbers].concat()
     };
-    let interval = format!("{}% interval", (results.confidence * 1e8).round() / 1e6);
+    let interval = format!("{} interval", percent(results.confidence));
     let header = match first.interval() {
         Some(_) => vec!["party", "feature", "estimate", &interval, "p", "Holm p", "q"],
         None => vec!["party", "feature", "coefficient", "per SD"],
@@ -265,19 +265,7 @@ fn shortened(name: &str) -> String {
     }
 }
 
-/// Three significant digits.
+/// With a plain minus sign, which a program can read if the number is pasted into it.
 fn figure(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".into(),
-        size @ 0.001..100_000.0 => format!("{value:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
-        _ => format!("{value:.2e}"),
-    }
-}
-
-fn probability(value: f64) -> String {
-    match value {
-        0.001.. => format!("{value:.3}"),
-        1e-15.. => format!("{value:.0e}"),
-        _ => "<1e-15".into(),
-    }
+    numbers::figure(value).replace('−', "-")
 }

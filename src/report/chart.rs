@@ -1,7 +1,7 @@
 //! What all pictures share: the canvas, the colours, the type and the axes.
 
-use super::text::{distinct, tick};
-use crate::Results;
+use super::text::distinct;
+use crate::{Results, numbers::tick};
 use plotters::{
     coord::{
         Shift,

@@ -1,10 +1,10 @@
 //! What bears on trust in the results: the test of missingness, the noise, and what reading did to the files.
 
-use super::{
-    SIGNIFICANT,
-    text::{counted, legible, probability},
+use super::{SIGNIFICANT, text::legible};
+use crate::{
+    PartyResults, Results,
+    numbers::{counted, probability},
 };
-use crate::{PartyResults, Results};
 use askama::Template;
 
 #[derive(Template)]

@@ -3,9 +3,12 @@
 use super::{
     chart::{Drawn, Svg},
     curves,
-    text::{aligned, count, figure, share},
 };
-use crate::{Results, Validated};
+use crate::{
+    Results, Validated,
+    names::estimator_name,
+    numbers::{aligned, count, figure, share},
+};
 use alb_core::{Candidate, Component, Estimator, Recipe, Score};
 use askama::Template;
 
@@ -32,17 +35,6 @@ pub struct Contender<'a> {
     pub curve: &'a [Validated],
 }
 
-/// An estimator's name on the command line.
-pub fn name(estimator: Estimator) -> &'static str {
-    match estimator {
-        Estimator::Auto => "auto",
-        Estimator::Refined => "refined",
-        Estimator::Discom => "discom",
-        Estimator::MeanFill => "mean-fill",
-        Estimator::CompleteCase => "complete-case",
-    }
-}
-
 /// The error by which an ordinary lasso's penalty is chosen. The others go by the loss.
 pub fn own_error(point: &Validated) -> Option<f64> {
     match point.candidate {
@@ -59,7 +51,7 @@ impl Contender<'_> {
             Candidate::Refined(Recipe::Ridged) => "refined (ridged)".into(),
             Candidate::Refined(Recipe::Sharp) => "refined (sharp)".into(),
             Candidate::Discom { alpha1, alpha2 } => format!("discom (α₁ {alpha1:.2}, α₂ {alpha2:.2})"),
-            other => name(other.estimator()).into(),
+            other => estimator_name(other.estimator()).into(),
         }
     }
 

@@ -1,7 +1,10 @@
 //! The table of all features. The page holds its first rows as markup, and all of them as data for the script.
 
-use super::text::{count, figure, legible, percent, probability};
-use crate::{Coefficient, Results};
+use super::text::legible;
+use crate::{
+    Coefficient, Results,
+    numbers::{count, figure, percent, probability},
+};
 use askama::Template;
 use serde::Serialize;
 use std::borrow::Cow;

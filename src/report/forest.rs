@@ -7,9 +7,12 @@ use super::{
         picture,
     },
     features::Ranked,
-    text::{aligned, counted, distinct, legible, percent, probability, shortened, tick},
+    text::{distinct, legible, shortened},
 };
-use crate::{Coefficient, Results};
+use crate::{
+    Coefficient, Results,
+    numbers::{aligned, counted, percent, probability, tick},
+};
 use askama::Template;
 use plotters::{prelude::*, style::text_anchor::HPos};
 

@@ -4,10 +4,13 @@ use super::{
     MANY_PARTIES,
     chart::Drawn,
     patterns::{Patterns, SMALLEST_GROUP},
-    text::{count, counted, legible, share},
+    text::legible,
     used,
 };
-use crate::{PartyResults, Results};
+use crate::{
+    PartyResults, Results,
+    numbers::{count, counted, share},
+};
 use alb_core::Estimator;
 use askama::Template;
 

@@ -14,7 +14,12 @@ mod patterns;
 mod text;
 mod work;
 
-use crate::{Results, output::Run};
+use crate::{
+    Results,
+    names::estimator_name,
+    numbers::{count, counted, percent, probability},
+    output::Run,
+};
 use alb_core::Estimator;
 use askama::Template;
 use chart::Drawn;
@@ -22,7 +27,7 @@ use std::{
     borrow::Cow,
     io::{self, Write},
 };
-use text::{count, counted, legible, percent, probability};
+use text::legible;
 
 pub(crate) const SIGNATURE: &str = "<!DOCTYPE html>\n<!-- alb-report -->";
 
@@ -123,7 +128,7 @@ fn settings(results: &Results) -> Vec<(&'static str, String)> {
     let intervals = results.has_inference().then(|| format!("{}, {intervals}", percent(results.confidence)));
     let settings = [
         ("Version", Some(format!("alb {}", env!("CARGO_PKG_VERSION")))),
-        ("Estimator", Some(estimator::name(options.estimator).into())),
+        ("Estimator", Some(estimator_name(options.estimator).into())),
         ("Penalty", fixed(options.lambda)),
         ("α₁", fixed(options.alpha1)),
         ("α₂", fixed(options.alpha2)),

@@ -6,9 +6,8 @@ use super::{
         Axis, BLUE, Canvas, Drawn, GRID, INK, MUTED, Svg, WIDTH, chart, font, line, party_colour,
         party_label, picture,
     },
-    text::count,
 };
-use crate::Results;
+use crate::{Results, numbers::count};
 use plotters::{prelude::*, style::text_anchor::HPos};
 use std::{cmp::Reverse, collections::BTreeMap};
 

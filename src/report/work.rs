@@ -3,9 +3,12 @@
 use super::{
     MANY_PARTIES,
     chart::{Axis, BLUE, Canvas, Drawn, MUTED, Svg, WIDTH, chart, font, picture},
-    text::{bytes, count, counted, legible, tick},
+    text::legible,
 };
-use crate::{PartyResults, Results};
+use crate::{
+    PartyResults, Results,
+    numbers::{bytes, count, counted, tick},
+};
 use alb_core::Traffic;
 use askama::Template;
 use plotters::{prelude::*, style::text_anchor::HPos};

@@ -60,7 +60,7 @@ fn a_job_that_cannot_get_its_memory_says_so() {
     let rows = (0..120_000).map(|row| format!("{row},{},{}\n", row % 13, row % 17));
     let text = "id,y,x\n".to_owned() + &rows.collect::<String>();
     files.iter().for_each(|file| fs::write(folder.path(file), &text).unwrap());
-    let line = format!("fit {} --response y --threads 1 --folds 20 --out out", files.join(" "));
+    let line = format!("fit {} --response y --threads 2 --folds 20 --out out", files.join(" "));
     folder.alb_after("ulimit -d 200000", &line).failed(1, &["not enough memory", "MB"]);
 }
 

@@ -26,7 +26,7 @@ const KINDS: usize = 8;
 
 /// Fits that between them send every kind of message.
 #[derive(Arbitrary, Clone, Copy, Debug)]
-enum Case {
+enum Scenario {
     AutoWithInterval,
     TunedDiscom,
     PublishedIntervalInTeams,
@@ -34,12 +34,12 @@ enum Case {
     CompleteCase,
 }
 
-const CASES: [Case; 5] = {
-    use Case::*;
+const SCENARIOS: [Scenario; 5] = {
+    use Scenario::*;
     [AutoWithInterval, TunedDiscom, PublishedIntervalInTeams, NoisyMeanFillWithInterval, CompleteCase]
 };
 
-impl Case {
+impl Scenario {
     fn run(self) -> Run<'static> {
         let loose = |estimator| Options { estimator, folds: 2, tolerance: 1e-2, ..Options::DEFAULT };
         let fixed = |estimator| Options { lambda: Some(0.3), ..loose(estimator) };
@@ -108,23 +108,23 @@ impl Change {
 static PARTIES: LazyLock<Vec<Party>> =
     LazyLock::new(|| Design { unlabelled: 0.05, ..Design::pairs(12, 2).with_complete(20) }.draw(1));
 
-/// How many messages of each kind the cases send when they are left alone.
-static GENUINE: LazyLock<[[usize; KINDS]; CASES.len()]> = LazyLock::new(|| {
-    let counts = CASES.map(|case| {
+/// How many messages of each kind the scenarios send when they are left alone.
+static GENUINE: LazyLock<[[usize; KINDS]; SCENARIOS.len()]> = LazyLock::new(|| {
+    let counts = SCENARIOS.map(|scenario| {
         let sent = RefCell::new([0; KINDS]);
         let count = |message: &Message| {
             sent.borrow_mut()[usize::from(message.bytes[0])] += 1;
             (vec![message.bytes.clone()], 0)
         };
-        Run { fault: Some(&count), ..case.run() }.fit(&PARTIES).expect("a genuine run succeeds");
+        Run { fault: Some(&count), ..scenario.run() }.fit(&PARTIES).expect("a genuine run succeeds");
         sent.into_inner()
     });
     assert!((0..KINDS).all(|kind| counts.iter().any(|sent| sent[kind] > 0)), "a kind is never sent");
     counts
 });
 
-fuzz_target!(init: LazyLock::force(&GENUINE), |input: (Case, Vec<Edit>)| {
-    let (case, edits) = input;
+fuzz_target!(init: LazyLock::force(&GENUINE), |input: (Scenario, Vec<Edit>)| {
+    let (scenario, edits) = input;
     let sent = RefCell::new([0; KINDS]);
     let fault = |message: &Message| {
         let kind = usize::from(message.bytes[0]);
@@ -132,14 +132,14 @@ fuzz_target!(init: LazyLock::force(&GENUINE), |input: (Case, Vec<Edit>)| {
         sent.borrow_mut()[kind] += 1;
         let (mut bytes, mut copies) = (message.bytes.clone(), 1);
         for edit in edits.iter().filter(|edit| usize::from(edit.kind) % KINDS == kind) {
-            let first = usize::from(edit.first) % GENUINE[case as usize][kind].max(1);
+            let first = usize::from(edit.first) % GENUINE[scenario as usize][kind].max(1);
             if (first..=first + usize::from(edit.more)).contains(&number) {
                 edit.change.apply(&mut bytes, &mut copies);
             }
         }
         (vec![bytes; copies], 0)
     };
-    match (Run { fault: Some(&fault), ..case.run() }).fit(&PARTIES) {
+    match (Run { fault: Some(&fault), ..scenario.run() }).fit(&PARTIES) {
         Ok(finished) => {
             let numbers = finished.all_features().flat_map(|feature| [feature.coefficient, feature.fallback]);
             let fits = finished.outcomes.iter().flat_map(|outcome| &outcome.fit);

@@ -87,7 +87,7 @@ impl<'a, L: Link> Batch<'a, L> {
         self.lanes.iter_mut().filter(|lane| lane.state == from).for_each(|lane| lane.state = to);
     }
 
-    fn any_busy(&self) -> bool {
+    pub fn any_busy(&self) -> bool {
         self.lanes.iter().any(Lane::is_busy)
     }
 
@@ -125,11 +125,9 @@ impl<'a, L: Link> Batch<'a, L> {
     /// Solves the busy lanes' convex problems until the optimality conditions hold for every feature of every
     /// party. The lanes end resting or failed.
     async fn solve(&mut self) -> Result<(), Fault> {
-        for lane in busy(self.lanes) {
-            (lane.sweeps, lane.slack, lane.moved) = (0, FIRST_SLACK, false);
-            lane.set.choose(lane.x, lane.gradient, lane.penalty);
-        }
+        busy(self.lanes).for_each(|lane| (lane.sweeps, lane.slack, lane.moved) = (0, FIRST_SLACK, false));
         while self.any_busy() {
+            busy(self.lanes).for_each(|lane| lane.set.choose(lane.x, lane.gradient, lane.penalty));
             let unchecked = self.mask(State::Busy);
             self.settle().await?;
             self.wake(unchecked);
@@ -152,20 +150,20 @@ impl<'a, L: Link> Batch<'a, L> {
                     lane.state = State::Resting;
                 } else {
                     lane.slack = LEAST_SLACK.max(lane.slack / 2.0);
-                    lane.set.choose(lane.x, lane.gradient, lane.penalty);
                 }
             }
+            self.extrapolate().await?;
         }
         Ok(())
     }
 
     /// The lanes in a state, as bits.
-    fn mask(&self, state: State) -> u32 {
+    pub fn mask(&self, state: State) -> u32 {
         self.lanes.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane.state == state))
     }
 
     /// Makes the resting lanes among `mask` busy.
-    fn wake(&mut self, mask: u32) {
+    pub fn wake(&mut self, mask: u32) {
         for (index, lane) in self.lanes.iter_mut().enumerate() {
             if mask >> index & 1 == 1 && lane.state == State::Resting {
                 lane.state = State::Busy;
@@ -177,10 +175,7 @@ impl<'a, L: Link> Batch<'a, L> {
     /// its right-hand side for the next. The lanes end idle or failed. Returns, as bits, the lanes whose step was
     /// undone because the wanted matrix is too flat along it.
     pub async fn step(&mut self) -> Result<u32, Fault> {
-        for lane in busy(self.lanes) {
-            lane.previous.copy_from_slice(lane.x);
-            lane.previous_gradient.copy_from_slice(lane.gradient);
-        }
+        busy(self.lanes).for_each(Lane::remember);
         self.solve().await?;
         for lane in self.lanes.iter_mut().filter(|lane| lane.state == State::Resting) {
             let corrected = lane.problem.is_refined() && (lane.moved || lane.fresh);
@@ -203,9 +198,9 @@ impl<'a, L: Link> Batch<'a, L> {
             lane.fresh &= convex <= 0.0;
             if ratio < too_flat {
                 undone |= 1 << index;
-                shorten_step(lane, 0.0);
+                lane.rescale_move(0.0);
             } else if ratio > TOO_STEEP {
-                shorten_step(lane, 1.0 / ratio);
+                lane.rescale_move(1.0 / ratio);
             } else {
                 lane.state = State::Idle;
             }
@@ -242,12 +237,5 @@ impl<'a, L: Link> Batch<'a, L> {
             let violation = (lane.violation * lane.tolerance) as f32;
             Err(Fault::NotConverged { sweeps: lane.sweeps as u16, violation })
         })
-    }
-}
-
-/// Readies a lane to jump back to a share of its last step.
-fn shorten_step(lane: &mut Lane, share: f64) {
-    for (x, previous) in lane.x.iter_mut().zip(&mut *lane.previous) {
-        (*x, *previous) = (*previous + share * (*x - *previous), *x);
     }
 }

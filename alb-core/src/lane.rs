@@ -365,6 +365,19 @@ impl<'a> Lane<'a> {
         }
     }
 
+    /// Keeps the coefficients and their gradient, to measure the next move from.
+    pub fn remember(&mut self) {
+        self.previous.copy_from_slice(self.x);
+        self.previous_gradient.copy_from_slice(self.gradient);
+    }
+
+    /// Readies a jump to a multiple of the move since `previous`.
+    pub fn rescale_move(&mut self, factor: f64) {
+        for (x, previous) in self.x.iter_mut().zip(&mut *self.previous) {
+            (*x, *previous) = (*previous + factor * (*x - *previous), *x);
+        }
+    }
+
     /// The product of this step's move with the change of the gradient: this party's share of the curvature.
     pub fn curvature(&self) -> f64 {
         let moved = (0..self.x.len()).filter(|&feature| self.x[feature] != self.previous[feature]);

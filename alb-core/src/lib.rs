@@ -17,6 +17,7 @@ mod choice;
 mod descent;
 mod discom;
 mod error;
+mod extrapolation;
 pub mod fill;
 mod folds;
 mod handshake;

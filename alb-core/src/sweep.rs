@@ -4,6 +4,7 @@ use crate::batch::Batch;
 use crate::channel::{each, worse};
 use crate::descent::{self, busy};
 use crate::error::Fault;
+use crate::extrapolation::is_due;
 use crate::lane::{Lane, Precision, State, is_move};
 use crate::wire::Kind;
 use crate::{Event, Link, MAX_BATCH};
@@ -101,7 +102,7 @@ impl<L: Link> Batch<'_, L> {
             let most = if lane.precision == Precision::Tight { MOST_TIGHT_SWEEPS } else { MOST_LOOSE_SWEEPS };
             if lane.sweeps > most || !(0.0..1e100).contains(&lane.violation) {
                 lane.state = State::Failed;
-            } else if lane.violation <= lane.slack {
+            } else if lane.violation <= lane.slack || is_due(lane) {
                 lane.state = State::Resting;
             }
         }

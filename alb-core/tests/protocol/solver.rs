@@ -126,13 +126,30 @@ fn indefinite_weights_are_refused_with_ones_that_work() {
 }
 
 #[test]
+fn a_feature_that_two_parties_nearly_share_converges() {
+    for (seed, difference) in [1e-2, 1e-3, 1e-4, 1e-5, 1e-6].into_iter().cycle().take(20).enumerate() {
+        let mut parties = Design { patterns: vec![(0b11, 500)], features: vec![3, 3], ..Design::pairs(0, 0) }
+            .draw(seed as u64);
+        parties[1].columns[2] = parties[0].columns[0]
+            .iter()
+            .zip(&parties[1].columns[2])
+            .map(|(a, b)| a + difference * b)
+            .collect();
+        let finished = Run { options: with(Estimator::MeanFill), ..Run::default() }.fit(&parties).unwrap();
+        assert_optimal(&parties, &finished, 1e-5);
+        assert!(finished.outcomes[0].traffic.sweeps < 5000, "{:?}", finished.outcomes[0].traffic);
+    }
+}
+
+#[test]
 fn a_fit_that_does_not_converge_is_an_error() {
-    // Two parties hold nearly the same column, so without a penalty the sweeps crawl.
+    // Without a penalty, powers of one variable are too nearly dependent to solve for.
     let mut parties =
-        Design { patterns: vec![(0b11, 30)], features: vec![1, 1], ..Design::pairs(0, 0) }.draw(6);
-    parties[1].columns[0] =
-        parties[0].columns[0].iter().zip(&parties[1].columns[0]).map(|(a, b)| a + 1e-6 * b).collect();
-    let options = Options { lambda: Some(0.0), tolerance: 1e-10, ..with(Estimator::MeanFill) };
+        Design { patterns: vec![(0b11, 40)], features: vec![6, 6], ..Design::pairs(0, 0) }.draw(6);
+    for (power, column) in (1..).zip(parties.iter_mut().flat_map(|party| &mut party.columns)) {
+        *column = (0..40).map(|row| (f64::from(row) / 40.0).powi(power)).collect();
+    }
+    let options = Options { lambda: Some(0.0), tolerance: 1e-13, ..with(Estimator::MeanFill) };
     assert!(matches!(Run { options, ..Run::default() }.fit(&parties), Err(Error::NotConverged { .. })));
 }
 

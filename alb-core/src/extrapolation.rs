@@ -1,0 +1,61 @@
+//! Speeds up slow solves by a line search along their recent moves.
+//!
+//! Where two parties hold nearly the same feature, each sweep passes only a sliver of its coefficient from one to
+//! the other. The slivers all point one way, so one long step takes the place of thousands of sweeps.
+
+use crate::batch::Batch;
+use crate::descent::busy;
+use crate::error::Fault;
+use crate::lane::{Lane, State};
+use crate::{Link, MAX_BATCH};
+
+/// The sweeps between two line searches, in which the quick part of the error dies away.
+const WINDOW: usize = 10;
+
+/// Whether a lane's sweeps have just filled a window. A refined problem needs `previous` for its own step, and has
+/// a ridge that keeps it from crawling.
+pub fn is_due(lane: &Lane) -> bool {
+    !lane.problem.is_refined() && lane.sweeps.is_multiple_of(WINDOW)
+}
+
+/// This party's share of the objective's slope if the move went on, and the most by which going on for the same
+/// length again would shrink a coefficient, over its size.
+fn look_ahead(lane: &Lane) -> (f64, f64) {
+    let (mut slope, mut shrinkage) = (0.0, 0.0f64);
+    for (feature, (&x, previous)) in lane.x.iter().zip(&*lane.previous).enumerate() {
+        let step = x - previous;
+        slope +=
+            step * (lane.gradient[feature] + lane.penalty[feature].copysign(if x == 0.0 { step } else { x }));
+        if x != 0.0 && lane.penalty[feature] > 0.0 {
+            shrinkage = shrinkage.max(-step / x);
+        }
+    }
+    (slope, shrinkage)
+}
+
+impl<L: Link> Batch<'_, L> {
+    /// Moves each busy lane that is due to the lowest point along its move, but no further than where a
+    /// coefficient reaches zero. The objective is quadratic up to there, so it can only fall.
+    pub async fn extrapolate(&mut self) -> Result<(), Fault> {
+        let unfinished = self.mask(State::Busy);
+        busy(self.lanes).filter(|lane| !is_due(lane)).for_each(|lane| lane.state = State::Resting);
+        if self.any_busy() {
+            let (mut parabolas, mut shrinkages, mut count) = ([[0.0; 2]; MAX_BATCH], [0.0; MAX_BATCH], 0);
+            for lane in busy(self.lanes) {
+                (parabolas[count][0], shrinkages[count]) = look_ahead(lane);
+                parabolas[count][1] = lane.curvature();
+                count += 1;
+            }
+            self.channel.sum(parabolas[..count].as_flattened_mut()).await?;
+            self.channel.max(&mut shrinkages[..count]).await?;
+            for ((lane, [slope, curvature]), shrinkage) in busy(self.lanes).zip(&parabolas).zip(&shrinkages) {
+                let brake = shrinkage.max(curvature / -slope);
+                lane.rescale_move(if *slope < 0.0 && brake > 0.0 { 1.0 + 1.0 / brake } else { 1.0 });
+            }
+            self.jump().await?;
+            busy(self.lanes).for_each(Lane::remember);
+        }
+        self.wake(unfinished);
+        Ok(())
+    }
+}

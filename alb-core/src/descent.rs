@@ -127,9 +127,22 @@ pub fn visit(study: &Study, lanes: &mut [Lane], stripe: &mut [f64]) {
     busy(lanes).filter(|lane| is_move(lane.violation)).for_each(|lane| lane.absorb_change(study));
 
     if busy(lanes).any(|lane| lane.set.has_tail()) {
-        for feature in 0..block.features {
-            for lane in busy(lanes).filter(|lane| lane.set.in_tail(feature)) {
-                descend_tail(study, lane, feature, extent, stripe);
+        descend_tails(study, lanes, extent, stripe);
+    }
+}
+
+/// Inlined, its list of moves would add to the deepest stack.
+#[inline(never)]
+fn descend_tails(study: &Study, lanes: &mut [Lane], extent: usize, stripe: &mut [f64]) {
+    // Moves enter the predictor four at a time, in one pass over it.
+    let mut moves = [const { heapless::Vec::<(usize, f64), 4>::new() }; MAX_BATCH];
+    for feature in 0..study.block.features {
+        for (lane, moves) in busy(lanes).zip(&mut moves) {
+            if lane.set.in_tail(feature) {
+                moves.extend(descend_tail(study, lane, feature, extent, stripe).map(|step| (feature, step)));
+            }
+            if moves.is_full() || feature + 1 == study.block.features {
+                lane.change.add(&study.block, 0..extent, moves.drain(..));
             }
         }
     }
@@ -242,14 +255,21 @@ fn descend_core(lane: &mut Lane) {
     }
 }
 
-fn descend_tail(study: &Study, lane: &mut Lane, feature: usize, extent: usize, stripe: &mut [f64]) {
+/// Moves one feature if it needs to, and returns the step.
+fn descend_tail(
+    study: &Study,
+    lane: &mut Lane,
+    feature: usize,
+    extent: usize,
+    stripe: &mut [f64],
+) -> Option<f64> {
     let (block, x, penalty) = (&study.block, lane.x[feature], lane.penalty[feature]);
     let column = block.column(feature);
     let gradient = tail_gradient(study, lane, feature, extent);
     let found = violation(x, gradient, penalty) / lane.tolerance;
     lane.violation = worse(lane.violation, found);
     if !is_move(found) {
-        return;
+        return None;
     }
     if lane.set.curvature[feature].is_nan() {
         lane.set.mean[feature] = mean(study, lane, feature);
@@ -265,5 +285,5 @@ fn descend_tail(study: &Study, lane: &mut Lane, feature: usize, extent: usize, s
     let (step, own) = (lane.x[feature] - x, (lane.problem.rows, &lane.problem.convex));
     let factor = step * lane.own_weight(study);
     Lane::absorb_own(lane.residual, study, own, factor, column, lane.set.mean[feature]);
-    lane.change.add_column(block, extent, feature, step);
+    Some(step)
 }

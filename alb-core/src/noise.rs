@@ -84,10 +84,12 @@ impl Perturber {
 
     /// The individual picks the generator's stream, and the standardized value the place in it. So a cell gets
     /// its noise again when it is predicted for, and a changed cell gets independent noise.
-    pub fn perturb(&mut self, id: Id, value: f64) -> f64 {
-        self.generator.set_stream(id.halves()[0]);
-        self.generator.set_word_pos(u128::from((value + 0.0).to_bits()) * 16);
-        let mut uniform = || ((self.generator.next_u64() >> 11) + 1) as f64 / (1u64 << 53) as f64;
+    pub fn perturb(&self, id: Id, value: f64) -> f64 {
+        // A used generator would refill its buffer at each of the two moves.
+        let mut generator = self.generator.clone();
+        generator.set_stream(id.halves()[0]);
+        generator.set_word_pos(u128::from((value + 0.0).to_bits()) * 16);
+        let mut uniform = || ((generator.next_u64() >> 11) + 1) as f64 / (1u64 << 53) as f64;
         let radius = libm::sqrt(-2.0 * libm::log(uniform()));
         // The bound changes nothing, but lets the compiler drop the cosine's large code for large angles.
         let angle = f64::from_bits((TAU * uniform()).to_bits().min(TAU.to_bits()));

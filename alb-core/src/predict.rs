@@ -20,14 +20,14 @@ pub fn add_to_predictor(
     if [ids.len(), column.len(), complete.len()] != [predictor.len(); 3] {
         return Err(Error::Misuse("a predictor needs an ID, a value and a flag for each individual"));
     }
-    let mut perturber = match (&feature.noise, key) {
+    let perturber = match (&feature.noise, key) {
         (Some(release), Some(key)) => Some(Perturber::new(key, release)),
         (Some(_), None) => return Err(Error::Misuse("a perturbed feature needs its party's noise key")),
         (None, _) => None,
     };
     for (row, sum) in predictor.iter_mut().enumerate().filter(|_| feature.scale > 0.0) {
         let exact = standardized(column[row], feature.mean, feature.scale);
-        let value = perturber.as_mut().map_or(exact, |perturber| perturber.perturb(ids[row], exact));
+        let value = perturber.as_ref().map_or(exact, |perturber| perturber.perturb(ids[row], exact));
         *sum += value * feature.scale * if complete[row] { feature.coefficient } else { feature.fallback };
     }
     Ok(())

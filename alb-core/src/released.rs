@@ -77,10 +77,10 @@ impl<'a> Shared<'a> {
         let own = &mut values[..count];
         let gap = gap(own);
         let (mean, scale) = standardize(own).ok_or(Error::NotFinite { feature: None })?;
-        let mut noise = release(privacy, own, scale, || gap);
+        let noise = release(privacy, own, scale, || gap);
         for (slot, &row) in values.iter_mut().zip(by_id) {
             *slot = response[row as usize];
-            if let Some((_, perturber)) = noise.as_mut().filter(|_| !slot.is_nan()) {
+            if let Some((_, perturber)) = noise.as_ref().filter(|_| !slot.is_nan()) {
                 *slot = mean + scale * perturber.perturb(ids[row as usize], standardized(*slot, mean, scale));
             }
         }
@@ -189,7 +189,7 @@ impl<'a> Block<'a> {
             if within > 0 {
                 arrange(column, &mut place[within..]);
             }
-            if let Some((release, mut perturber)) = release {
+            if let Some((release, perturber)) = release {
                 feature.noise = Some(release);
                 for (cell, &row) in column.iter_mut().zip(order.by_id) {
                     *cell = perturber.perturb(ids[row as usize], *cell);
@@ -233,11 +233,6 @@ impl<'a> Predictor<'a> {
     pub fn add(&mut self, block: &Block, rows: Range<usize>, terms: impl Iterator<Item = (usize, f64)>) {
         let mut terms = terms.filter(|&(_, coefficient)| coefficient != 0.0);
         block.kernels.combine(block.columns, &mut terms, &rows, &mut self.0[rows.clone()]);
-    }
-
-    /// Adds a multiple of one column.
-    pub fn add_column(&mut self, block: &Block, rows: usize, feature: usize, coefficient: f64) {
-        block.kernels.add_scaled(&mut self.0[..rows], coefficient, block.column(feature), 0.0);
     }
 
     pub fn released(&self, block: &Block) -> Released<'_> {

@@ -5,7 +5,9 @@ mod watch;
 
 use alb::{
     Error,
-    runner::{CHANNELS, Port, Route, Runner, Share, Task, Transport, drive, guard, keep_panics_quiet},
+    runner::{
+        CHANNELS, Port, Route, Runner, Share, Task, Transport, Yielder, drive, guard, keep_panics_quiet,
+    },
 };
 use alb_core::LinkError;
 use mpi::Threading;
@@ -216,6 +218,7 @@ struct Patience<'a> {
     cluster: &'a Cluster,
     /// The count of messages moved, and when it last changed.
     last: Cell<(u64, Instant)>,
+    yielder: Yielder,
 }
 
 impl<'a> Patience<'a> {
@@ -224,7 +227,7 @@ impl<'a> Patience<'a> {
     const LONGEST_NAP: Duration = Duration::from_millis(1);
 
     fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, last: Cell::new((0, Instant::now())) }
+        Self { cluster, last: Cell::new((0, Instant::now())), yielder: Yielder::default() }
     }
 
     fn wait(&self) {
@@ -232,10 +235,8 @@ impl<'a> Patience<'a> {
         let (before, since) = self.last.get();
         if moved != before {
             self.last.set((moved, Instant::now()));
-        } else if since.elapsed() < Self::YIELD_FOR {
-            thread::yield_now();
-        } else {
-            thread::sleep((since.elapsed() / 32).min(Self::LONGEST_NAP));
+        } else if since.elapsed() >= Self::YIELD_FOR || !self.yielder.offer() {
+            thread::sleep((since.elapsed() / 32).clamp(Duration::from_micros(1), Self::LONGEST_NAP));
         }
     }
 }

@@ -6,10 +6,12 @@
 
 mod drive;
 mod threads;
+mod yielding;
 
 pub use drive::{Port, drive, guard, keep_panics_quiet};
 pub use threads::Threads;
 pub(crate) use threads::parallel_map;
+pub use yielding::Yielder;
 
 use crate::Error;
 use alb_core::LinkError;

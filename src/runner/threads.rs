@@ -1,6 +1,6 @@
 //! All parties in one process, on threads.
 
-use super::{CHANNELS, Port, Route, Runner, Share, Task, Transport, drive};
+use super::{CHANNELS, Port, Route, Runner, Share, Task, Transport, Yielder, drive};
 use crate::Error;
 use alb_core::LinkError;
 use std::{
@@ -60,8 +60,9 @@ impl Runner for Threads {
             let alarm = Arc::new(Alarm { rung: AtomicBool::new(true), thread: thread::current() });
             let waker = Waker::from(alarm.clone());
             lock(&alarms).push(waker.clone());
+            let yielder = Yielder::default();
             let wait = || {
-                alarm.wait();
+                alarm.wait(&yielder);
                 if failure.get().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
             drive(&mail, tasks, &work, &waker, wait).unwrap_or_else(|error| {
@@ -124,10 +125,12 @@ struct Alarm {
 }
 
 impl Alarm {
-    fn wait(&self) {
+    fn wait(&self, yielder: &Yielder) {
         let mut yields = 0..YIELDS;
         while !self.rung.swap(false, Ordering::Acquire) {
-            if yields.next().is_some() { thread::yield_now() } else { thread::park() }
+            if yields.next().is_none() || !yielder.offer() {
+                thread::park();
+            }
         }
     }
 }

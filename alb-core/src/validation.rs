@@ -12,7 +12,7 @@ use crate::{Link, MAX_BATCH, Score};
 /// Two parties that share fewer labelled rows than about this cannot tell how their predictors correlate. The
 /// loss then presumes this correlation, lest a fit count one signal twice.
 const THIN_OVERLAP: f64 = 15.0;
-const PRESUMED_CORRELATION: f64 = 0.3;
+const PRESUMED_CORRELATION: f64 = 0.4;
 
 const LABELLED: [usize; 2] = [COMPLETE, PARTIAL];
 

@@ -11,6 +11,10 @@ use crate::{Error, Estimate, Feature, Link, NoInterval, Targets};
 const LEAST_OVERLAP: u64 = 15;
 const LEAST_LABELLED: u64 = 30;
 
+/// An effect that a small party is too small to detect biases the larger parties' narrow intervals. So the geometric
+/// mean of a party's rows and labelled rows must reach this, times log p and the root of the most labelled rows.
+const SIZE_FACTOR: f64 = 2.0 / 3.0;
+
 /// The fewest labelled individuals that must differ from the majority in a feature that has one.
 const LEAST_CASES: f64 = 10.0;
 
@@ -49,8 +53,12 @@ pub async fn admit<L: Link>(
         return Ok(false);
     }
 
+    let labelled = |party| layout.held(party).count(rows.labelled());
+    let most = each(layout.fitting).map(labelled).fold(0.0, f64::max);
+    let size = SIZE_FACTOR * libm::log(study.features) * libm::sqrt(most);
     for party in each(layout.fitting) {
-        let (found, needed) = (layout.held(party).count(rows.labelled()) as u64, LEAST_LABELLED);
+        let for_size = size * size / size.max(layout.held(party).count(rows));
+        let (found, needed) = (labelled(party) as u64, LEAST_LABELLED.max(for_size as u64));
         if found < needed {
             let complete = rows == RowSet::COMPLETE;
             let alone = complete || layout.fitting.count_ones() == 1;

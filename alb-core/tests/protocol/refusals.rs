@@ -124,7 +124,12 @@ fn thin_studies_get_no_intervals() {
         refused(vec![(0b011, 90), (0b101, 70), (0b110, 4)]),
         Error::ThinOverlap { parties: [1, 2], found: 4, .. }
     ));
-    assert!(matches!(refused(vec![(0b011, 90), (0b111, 12)]), Error::ThinLabels { party: 2, found: 12, .. }));
+    assert!(matches!(
+        refused(vec![(0b011, 90), (0b111, 12)]),
+        Error::ThinLabels { party: 2, found: 12, needed: 30 }
+    ));
+    let beside_many = refused(vec![(0b011, 2460), (0b111, 40)]);
+    assert_eq!(beside_many, Error::ThinLabels { party: 2, found: 40, needed: 73 });
 }
 
 #[test]

@@ -31,11 +31,7 @@ OPEN_MPI_ON_ONE_MACHINE = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
 }
-# These would keep the peers from the fastest kernels for the processor.
-HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-ENVIRONMENT = OPEN_MPI_ON_ONE_MACHINE | {
-    name: value for name, value in os.environ.items() if name not in HANDICAPS
-}
+ENVIRONMENT = OPEN_MPI_ON_ONE_MACHINE | dict(os.environ)
 
 
 @dataclass
@@ -138,7 +134,7 @@ def keep_to_cores(count: int) -> list[int]:
         for line in Path("/proc/cpuinfo").read_text().splitlines()
         if "model name" in line
     ]
-    print(f"{len(cores)} cores of {models[0].strip() if models else os.uname().machine}.")
+    print(f"Using {len(cores)} of the cores of {models[0].strip() if models else os.uname().machine}.")
     return cores
 
 

@@ -71,5 +71,11 @@ pub async fn ordinary_lasso<L: Link>(batch: &mut Batch<'_, L>) -> Result<Choice,
     let patience = if study.options.grid.is_some() { usize::MAX } else { PATIENCE };
     let best =
         if path.series.fixed.is_some() { None } else { Some(search_needed(batch, &path, patience).await?) };
-    Ok([Chosen::alone(study, path, best.as_ref())].into_iter().collect())
+    let mut chosen = Chosen::alone(study, path, best.as_ref());
+    // The fit on all rows needs only the chosen penalty of a grid, and gets there in longer steps.
+    if study.options.grid.is_some() {
+        let series = &mut chosen.path.series;
+        *series = Series::new(series.first, RATIO, PENALTIES).down_to(series.fixed);
+    }
+    Ok([chosen].into_iter().collect())
 }

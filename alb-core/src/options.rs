@@ -155,7 +155,8 @@ impl Seat {
 pub struct Limits {
     /// Batches in flight. With more than one, parties are busy at the same time.
     pub channels: usize,
-    /// Precision columns in a batch, and problems in a message. A batch for tuning always holds one problem per fold.
+    /// Precision columns in a batch, and problems in a message. A batch for tuning always holds one problem
+    /// per fold.
     pub batch: usize,
 }
 

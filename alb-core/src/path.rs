@@ -82,7 +82,8 @@ impl Path {
         }
     }
 
-    /// A penalty as the user would give it.
+    /// A penalty as the user would give it. A fixed one is given back as it came, since scaling it there and back
+    /// could change its last digit.
     pub fn lambda(&self, study: &Study, index: usize) -> f64 {
         match (self.penalty(index), study.options.lambda) {
             (_, Some(fixed))

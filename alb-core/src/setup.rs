@@ -5,7 +5,6 @@ use crate::arena::{Arena, piece, total};
 use crate::channel::{Channel, each};
 use crate::error::Fault;
 use crate::handshake::Terms;
-use crate::kernels::sum;
 use crate::layout::{CLASSES, COMPLETE, Layout, PARTIAL, RowSet, UNLABELLED, bounds_len};
 use crate::released::{Block, RowOrder, Shared, stride};
 use crate::{Census, ColumnNoise, Error, Event, Feature, Link, Options, Records, Shape, folds, sort};
@@ -239,7 +238,7 @@ async fn standardize_response<L: Link>(
     let (excess, squares) =
         totals.iter().fold((0.0, 0.0), |(a, b), [_, sum, squares]| (a + sum, b + squares));
     let scale = libm::sqrt(squares / moments[0]);
-    if !sum(&[mean, scale]).is_finite() {
+    if !(mean + scale).is_finite() {
         return Err(Error::NotFinite { feature: None });
     }
     // Around a rounded mean, a constant has deviations that are all alike.

@@ -39,27 +39,23 @@ pub fn full_gradient(study: &Study, lanes: &mut [Lane]) {
 
 /// Computes the gradient of the features in the working set.
 pub fn set_gradient(study: &Study, lane: &mut Lane) {
-    let (block, extent) = (&study.block, lane.extent(study));
+    let extent = lane.extent(study);
     open_core(study, lane);
-    let core = lane.set.core();
-    for rows in stripes(extent) {
-        block.kernels.products(
-            block.columns,
-            core.members,
-            &rows,
-            &lane.residual[rows.clone()],
-            core.scratch,
-        );
+    stripes(extent).for_each(|rows| add_to_core_gradients(study, lane, &rows));
+    for (&feature, &gradient) in lane.set.members().iter().zip(&*lane.set.scratch) {
+        lane.gradient[feature as usize] = gradient;
     }
-    core.members
-        .iter()
-        .zip(&*core.scratch)
-        .for_each(|(&feature, &gradient)| lane.gradient[feature as usize] = gradient);
-    for feature in
-        (0..if lane.set.has_tail() { block.features } else { 0 }).filter(|&feature| lane.set.in_tail(feature))
-    {
-        lane.gradient[feature] = tail_gradient(study, lane, feature, extent);
+    if lane.set.has_tail() {
+        for feature in (0..study.block.features).filter(|&feature| lane.set.in_tail(feature)) {
+            lane.gradient[feature] = tail_gradient(study, lane, feature, extent);
+        }
     }
+}
+
+/// Adds what some rows of the residual give to the gradients that [`open_core`] has started.
+fn add_to_core_gradients(study: &Study, lane: &mut Lane, rows: &Range<usize>) {
+    let (block, core) = (&study.block, lane.set.core());
+    block.kernels.products(block.columns, core.members, rows, &lane.residual[rows.clone()], core.scratch);
 }
 
 fn tail_gradient(study: &Study, lane: &Lane, feature: usize, extent: usize) -> f64 {
@@ -96,14 +92,7 @@ pub fn visit(study: &Study, lanes: &mut [Lane], stripe: &mut [f64]) {
     for rows in stripes(extent) {
         for lane in busy(lanes) {
             extend_gram(study, lane, &rows, &mut stripe[..rows.len()]);
-            let core = lane.set.core();
-            block.kernels.products(
-                block.columns,
-                core.members,
-                &rows,
-                &lane.residual[rows.clone()],
-                core.scratch,
-            );
+            add_to_core_gradients(study, lane, &rows);
         }
     }
     for lane in busy(lanes) {

@@ -87,8 +87,7 @@ impl Path {
     pub fn lambda(&self, study: &Study, index: usize) -> f64 {
         match (self.penalty(index), study.options.lambda) {
             (_, Some(fixed))
-                if self.series.fixed.is_some()
-                    && index + 1 == self.series.count
+                if index + 1 == self.series.count
                     && self.candidate.estimator() == study.options.estimator =>
             {
                 fixed

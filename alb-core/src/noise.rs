@@ -1,9 +1,9 @@
 //! One-time noise: a fixed function of the key, the level, the column and the cell.
 
 use crate::{ColumnNoise, Id, NoiseKey};
+use chacha20::{R12, hchacha};
+use core::array::from_fn;
 use core::f64::consts::TAU;
-use rand_chacha::ChaCha12Rng;
-use rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 
 /// The highest noise level.
@@ -71,7 +71,7 @@ impl NoiseKey {
 
 /// Perturbs the cells of one release.
 pub(crate) struct Perturber {
-    generator: ChaCha12Rng,
+    seed: [u8; 32],
     spread: f64,
 }
 
@@ -79,20 +79,46 @@ impl Perturber {
     pub fn new(key: &NoiseKey, release: &ColumnNoise) -> Self {
         let seed =
             key.hash(1).chain_update(release.tag).chain_update(release.spread.to_le_bytes()).finalize();
-        Self { generator: ChaCha12Rng::from_seed(seed.into()), spread: release.spread }
+        Self { seed: seed.into(), spread: release.spread }
     }
 
     /// The individual picks the generator's stream, and the standardized value the place in it. So a cell gets
     /// its noise again when it is predicted for, and a changed cell gets independent noise.
     pub fn perturb(&self, id: Id, value: f64) -> f64 {
-        // A used generator would refill its buffer at each of the two moves.
-        let mut generator = self.generator.clone();
-        generator.set_stream(id.halves()[0]);
-        generator.set_word_pos(u128::from((value + 0.0).to_bits()) * 16);
-        let mut uniform = || ((generator.next_u64() >> 11) + 1) as f64 / (1u64 << 53) as f64;
-        let radius = libm::sqrt(-2.0 * libm::log(uniform()));
+        let [first, second] = block_start(&self.seed, id.halves()[0], (value + 0.0).to_bits())
+            .map(|bits| ((bits >> 11) + 1) as f64 / (1u64 << 53) as f64);
+        let radius = libm::sqrt(-2.0 * libm::log(first));
         // The bound changes nothing, but lets the compiler drop the cosine's large code for large angles.
-        let angle = f64::from_bits((TAU * uniform()).to_bits().min(TAU.to_bits()));
+        let angle = f64::from_bits((TAU * second).to_bits().min(TAU.to_bits()));
         value + self.spread * radius * libm::cos(angle)
+    }
+}
+
+/// The first 16 bytes of a block of a ChaCha12 stream. A generator would compute four whole blocks for them, whereas
+/// HChaCha runs the rounds of one, and leaves only the cipher's constants to add.
+fn block_start(key: &[u8; 32], stream: u64, block: u64) -> [u64; 2] {
+    let place = (u128::from(stream) << 64 | u128::from(block)).to_le_bytes();
+    let mixed = hchacha::<R12>(key.into(), &place.into());
+    let word = |bytes: &[u8], index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
+    let sum = |index| u64::from(word(&mixed, index).wrapping_add(word(b"expand 32-byte k", index)));
+    from_fn(|half| sum(2 * half) | sum(2 * half + 1) << 32)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand_chacha::ChaCha12Rng;
+    use rand_core::{Rng, SeedableRng};
+
+    #[test]
+    fn noise_comes_from_the_chacha12_stream() {
+        let mut random = ChaCha12Rng::seed_from_u64(1);
+        for _ in 0..100 {
+            let (mut key, stream, block) = ([0; 32], random.next_u64(), random.next_u64());
+            random.fill_bytes(&mut key);
+            let mut generator = ChaCha12Rng::from_seed(key);
+            generator.set_stream(stream);
+            generator.set_word_pos(u128::from(block) * 16);
+            assert_eq!(super::block_start(&key, stream, block), [generator.next_u64(), generator.next_u64()]);
+        }
     }
 }

@@ -39,16 +39,16 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
     let pooled = Problem::plain(RowSet::LABELLED, Matrix::POOLED, RightSide::Response);
     let first = path::entry(&mut batches[0], pooled, Penalty::Fixed(1.0)).await?;
     let series = Series::new(first, RATIO, MEAN_FILL_PENALTIES);
-    let mean_fill = Path { candidate: Candidate::MeanFill, rows: RowSet::LABELLED, series };
-    let safe = search_needed(&mut batches[0], &mean_fill, PATIENCE).await?;
+    let mean_fill = Path { candidate: Candidate::MeanFill, rows: RowSet::LABELLED, series, entry: 0.0 };
+    let safe = search_needed(batches, &mean_fill, PATIENCE, &mut arena.temporary()).await?;
 
     let (rows, series) = (weighted_rows(study, &safe.validation), LEVELS.down_to(study.options.lambda));
-    let paths = RECIPES.map(|recipe| Path { candidate: Candidate::Refined(recipe), rows, series });
+    let entry =
+        path::entry(&mut batches[0], path::refined(rows, 0.0), Penalty::Scaled { level: 1.0, shedding: 0.0 })
+            .await?;
+    let paths = RECIPES.map(|recipe| Path { candidate: Candidate::Refined(recipe), rows, series, entry });
     let table = arena.zeroed(paths.len() * len);
     search_all(batches, &paths, PATIENCE, table).await?;
-    let entry =
-        path::entry(&mut batches[0], paths[0].problem(), Penalty::Scaled { level: 1.0, shedding: 0.0 })
-            .await?;
 
     let refined = paths
         .into_iter()
@@ -107,9 +107,13 @@ fn blend(
     let evidence = ((entry - 0.9) / 0.3).max((lead - 3.0) / 2.0).clamp(0.0, 1.0);
     let evidence = if study.options.lambda.is_some() { 1.0 } else { evidence };
     let shares: f64 = choice.iter().map(|chosen| chosen.weight).sum();
-    for chosen in &mut choice {
+    for (place, chosen) in choice.iter_mut().enumerate() {
         chosen.weight *= evidence / shares;
         let is_safe = chosen.path.candidate == Candidate::MeanFill;
+        // Only the first fit's path is reported, and a lasso's solution does not depend on the way there.
+        if is_safe && place > 0 {
+            chosen.path.series = Series::approach(chosen.path.series.first, chosen.path.series.fixed);
+        }
         chosen.fallback_weight = if is_auto { evidence * f64::from(is_safe) } else { chosen.weight };
     }
     choice

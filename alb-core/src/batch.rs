@@ -7,7 +7,7 @@ use crate::arena::{Arena, piece, total};
 use crate::channel::Channel;
 use crate::descent::{self, busy};
 use crate::error::Fault;
-use crate::kernels::STRIPE;
+use crate::kernels::{STRIPE, TILE_VECTORS};
 use crate::lane::{self, Lane, Precision, State};
 use crate::problem::{Penalty, Problem};
 use crate::setup::Study;
@@ -34,16 +34,17 @@ pub struct Batch<'a, L> {
     pub groups: usize,
     /// The most lanes whose moves travel in one message.
     pub per_message: usize,
-    pub stripe: &'a mut [f64],
+    /// Room for as many stripes of rows as a tile has vectors.
+    pub stripes: &'a mut [f64],
 }
 
-const fn stripe_len(height: usize) -> usize {
-    if height < STRIPE { height } else { STRIPE }
+const fn stripes_len(height: usize) -> usize {
+    TILE_VECTORS * if height < STRIPE { height } else { STRIPE }
 }
 
 /// The workspace of a batch, apart from its channel.
 pub const fn workspace(shape: &Shape, height: usize, lanes: usize) -> usize {
-    total(&[lane::workspace(shape, height).saturating_mul(lanes), piece::<f64>(stripe_len(height))])
+    total(&[lane::workspace(shape, height).saturating_mul(lanes), piece::<f64>(stripes_len(height))])
 }
 
 impl<'a, L: Link> Batch<'a, L> {
@@ -62,7 +63,7 @@ impl<'a, L: Link> Batch<'a, L> {
             watched: false,
             groups: 1,
             per_message,
-            stripe: arena.take(stripe_len(study.block.height())),
+            stripes: arena.take(stripes_len(study.block.height())),
         }
     }
 
@@ -175,7 +176,7 @@ impl<'a, L: Link> Batch<'a, L> {
     /// its right-hand side for the next. The lanes end idle or failed. Returns, as bits, the lanes whose step was
     /// undone because the wanted matrix is too flat along it.
     pub async fn step(&mut self) -> Result<u32, Fault> {
-        busy(self.lanes).for_each(Lane::remember);
+        self.anticipate().await?;
         self.solve().await?;
         for lane in self.lanes.iter_mut().filter(|lane| lane.state == State::Resting) {
             let corrected = lane.problem.is_refined() && (lane.moved || lane.fresh);

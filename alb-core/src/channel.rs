@@ -1,6 +1,7 @@
 //! An ordered conversation with the other parties, and the collective steps built on it.
 
 use crate::arena::{Arena, larger, piece, total};
+use crate::crew::Crew;
 use crate::error::Fault;
 use crate::wire::{HEADER, Header, Kind, Reader, Writer};
 use crate::{Link, LinkError, Seat, Traffic};
@@ -28,7 +29,7 @@ pub struct Channel<'a, L> {
     own_scalars: &'a mut [f64],
     sent: &'a mut [u16],
     received: &'a mut [u16],
-    team_sequence: u16,
+    teams: Crew,
 }
 
 /// The bytes of the longest message: a batch of predictors with two scalars each, or scalars alone.
@@ -59,7 +60,7 @@ impl<'a, L: Link> Channel<'a, L> {
             own_scalars: arena.take(SCALARS),
             sent: arena.zeroed(seat.parties),
             received: arena.zeroed(seat.parties),
-            team_sequence: 0,
+            teams: Crew::everyone(seat),
         }
     }
 
@@ -177,18 +178,18 @@ impl<'a, L: Link> Channel<'a, L> {
         Ok(best)
     }
 
-    /// Sums results over this party's copies in all teams. One team computes each result and the others leave
-    /// it at zero, so the sums are exact.
-    pub async fn merge_teams(&mut self, results: &mut [f64]) -> Result<(), Fault> {
-        let Seat { party, team, teams, .. } = self.seat;
-        let others = (0..teams).filter(|&other| other != team);
+    /// Sums results over this party's copies in a crew, or in all teams. The sums must be exact: one team computes
+    /// each result and the others leave it at zero, or all give whole numbers.
+    pub async fn merge(&mut self, mut crew: Option<&mut Crew>, results: &mut [f64]) -> Result<(), Fault> {
+        let party = self.seat.party;
         for results in results.chunks_mut(SCALARS) {
-            let header = Header { kind: Kind::Teams, sequence: advance(&mut self.team_sequence) };
+            let crew = crew.as_deref_mut().unwrap_or(&mut self.teams);
+            let (header, others) = (crew.advance(), crew.others());
             let len = self.compose(|body| body.scalars(results))?;
             for other in others.clone() {
                 self.send_to(other, party, header, len).await?;
             }
-            for other in others.clone() {
+            for other in others {
                 let mut message = self.receive_from(other, party, header).await?;
                 let theirs = message.numbers(results.len())?;
                 results.iter_mut().zip(theirs).for_each(|(result, theirs)| *result += theirs);

@@ -1,5 +1,6 @@
 //! What tuning hands to the fit on all rows.
 
+use crate::arena::Arena;
 use crate::batch::Batch;
 use crate::error::Fault;
 use crate::layout::RowSet;
@@ -7,6 +8,7 @@ use crate::path::{self, Path, Series};
 use crate::problem::{Matrix, Penalty, Problem, RightSide};
 use crate::search::{Best, search_needed};
 use crate::setup::Study;
+use crate::tasks::Batches;
 use crate::{Candidate, Estimator, Link, MAX_COMPONENTS, Score};
 
 /// A path that ends at the chosen penalty, and its part in the result.
@@ -37,10 +39,6 @@ const RATIO: f64 = 0.85;
 const PENALTIES: usize = 57;
 pub const PATIENCE: usize = 4;
 
-/// On the way to a fixed penalty, the others only give a warm start.
-const APPROACH_RATIO: f64 = 0.6;
-const APPROACH_PENALTIES: usize = 14;
-
 /// The penalties that the options ask for, from the one at which the first feature enters on `rows`.
 pub async fn lasso_series<L: Link>(
     batch: &mut Batch<'_, L>,
@@ -51,8 +49,7 @@ pub async fn lasso_series<L: Link>(
     let first =
         path::entry(batch, Problem::plain(rows, matrix, RightSide::Response), Penalty::Fixed(1.0)).await?;
     Ok(match (options.lambda, options.grid) {
-        (Some(lambda), _) => Series::new(first, APPROACH_RATIO, APPROACH_PENALTIES)
-            .down_to(Some(lambda / layout.response_scale)),
+        (Some(lambda), _) => Series::approach(first, Some(lambda / layout.response_scale)),
         (_, Some(grid)) => {
             Series::new(first, libm::exp(libm::log(grid.ratio) / (grid.count - 1) as f64), grid.count)
         }
@@ -61,16 +58,26 @@ pub async fn lasso_series<L: Link>(
 }
 
 /// Chooses the penalty of the ordinary lasso on some rows.
-pub async fn ordinary_lasso<L: Link>(batch: &mut Batch<'_, L>) -> Result<Choice, Fault> {
-    let (candidate, rows) = match batch.study.options.estimator {
+pub async fn ordinary_lasso<L: Link, const CHANNELS: usize>(
+    batches: &mut Batches<'_, L, CHANNELS>,
+    arena: &mut Arena<'_>,
+) -> Result<Choice, Fault> {
+    let study = batches[0].study;
+    let (candidate, rows) = match study.options.estimator {
         Estimator::CompleteCase => (Candidate::CompleteCase, RowSet::COMPLETE),
         _ => (Candidate::MeanFill, RowSet::LABELLED),
     };
-    let study = batch.study;
-    let path = Path { candidate, rows, series: lasso_series(batch, rows, Matrix::POOLED).await? };
-    let patience = if study.options.grid.is_some() { usize::MAX } else { PATIENCE };
-    let best =
-        if path.series.fixed.is_some() { None } else { Some(search_needed(batch, &path, patience).await?) };
+    let path = Path {
+        candidate,
+        rows,
+        series: lasso_series(&mut batches[0], rows, Matrix::POOLED).await?,
+        entry: 0.0,
+    };
+    let best = if path.series.fixed.is_some() {
+        None
+    } else {
+        Some(search_needed(batches, &path, PATIENCE, arena).await?)
+    };
     let mut chosen = Chosen::alone(study, path, best.as_ref());
     // The fit on all rows needs only the chosen penalty of a grid, and gets there in longer steps.
     if study.options.grid.is_some() {

@@ -5,7 +5,7 @@
 
 use crate::MAX_BATCH;
 use crate::channel::worse;
-use crate::kernels::{Product, stripes};
+use crate::kernels::{Product, TILE_VECTORS, stripes};
 use crate::lane::{Lane, STILL, is_move, violation};
 use crate::setup::Study;
 use crate::working_set::CORE;
@@ -30,10 +30,10 @@ fn extent(study: &Study, lanes: &mut [Lane]) -> usize {
 pub fn full_gradient(study: &Study, lanes: &mut [Lane]) {
     let extent = extent(study, lanes);
     busy(lanes).for_each(|lane| lane.open_gradient(study));
-    let mut batch: heapless::Vec<Product, MAX_BATCH> =
-        busy(lanes).map(|lane| (&*lane.residual, &mut *lane.gradient)).collect();
     for rows in stripes(extent) {
-        study.block.kernels.all_products(study.block.columns, &rows, &mut batch);
+        let mut batch: heapless::Vec<Product, MAX_BATCH> =
+            busy(lanes).map(|lane| (&lane.residual[rows.clone()], &mut *lane.gradient)).collect();
+        study.block.kernels.products(study.block.columns, None, &rows, &mut batch);
     }
 }
 
@@ -55,7 +55,8 @@ pub fn set_gradient(study: &Study, lane: &mut Lane) {
 /// Adds what some rows of the residual give to the gradients that [`open_core`] has started.
 fn add_to_core_gradients(study: &Study, lane: &mut Lane, rows: &Range<usize>) {
     let (block, core) = (&study.block, lane.set.core());
-    block.kernels.products(block.columns, core.members, rows, &lane.residual[rows.clone()], core.scratch);
+    let product = (&lane.residual[rows.clone()], core.scratch);
+    block.kernels.products(block.columns, Some(core.members), rows, &mut [product]);
 }
 
 fn tail_gradient(study: &Study, lane: &Lane, feature: usize, extent: usize) -> f64 {
@@ -86,12 +87,12 @@ pub fn jump(study: &Study, lanes: &mut [Lane]) {
 }
 
 /// Improves each lane on its working set. Leaves the violation that it found and the predictor's change.
-pub fn visit(study: &Study, lanes: &mut [Lane], stripe: &mut [f64]) {
+pub fn visit(study: &Study, lanes: &mut [Lane], scratch: &mut [f64]) {
     let (block, extent) = (&study.block, extent(study, lanes));
     busy(lanes).for_each(|lane| open_core(study, lane));
     for rows in stripes(extent) {
         for lane in busy(lanes) {
-            extend_gram(study, lane, &rows, &mut stripe[..rows.len()]);
+            extend_gram(study, lane, &rows, scratch);
             add_to_core_gradients(study, lane, &rows);
         }
     }
@@ -116,7 +117,7 @@ pub fn visit(study: &Study, lanes: &mut [Lane], stripe: &mut [f64]) {
     busy(lanes).filter(|lane| is_move(lane.violation)).for_each(|lane| lane.absorb_change(study));
 
     if busy(lanes).any(|lane| lane.set.has_tail()) {
-        descend_tails(study, lanes, extent, stripe);
+        descend_tails(study, lanes, extent, scratch);
     }
 }
 
@@ -172,14 +173,25 @@ fn unit_move(study: &Study, lane: &Lane, feature: usize, rows: &Range<usize>, ou
     }
 }
 
-fn extend_gram(study: &Study, lane: &mut Lane, rows: &Range<usize>, stripe: &mut [f64]) {
-    for slot in lane.set.measured..lane.set.members().len() {
-        unit_move(study, lane, lane.set.members()[slot] as usize, rows, stripe);
+/// Adds what some rows give to the Gram rows of the core's new members. `scratch` holds [`TILE_VECTORS`] stripes.
+/// Inlined, its sums would add to the deepest stack.
+#[inline(never)]
+fn extend_gram(study: &Study, lane: &mut Lane, rows: &Range<usize>, scratch: &mut [f64]) {
+    let len = lane.set.members().len();
+    for first in (lane.set.measured..len).step_by(TILE_VECTORS) {
+        let slots = first..len.min(first + TILE_VECTORS);
+        let mut sums = [[0.0; CORE]; TILE_VECTORS];
+        let mut batch = heapless::Vec::<Product, TILE_VECTORS>::new();
+        for ((slot, stripe), sums) in slots.clone().zip(scratch.chunks_mut(rows.len())).zip(&mut sums) {
+            unit_move(study, lane, lane.set.members()[slot] as usize, rows, stripe);
+            let _ = batch.push((stripe, &mut sums[..slots.end]));
+        }
         let core = lane.set.core();
-        let row = &mut core.gram[slot * core.stride..][..=slot];
-        let mut sums = [0.0; CORE];
-        study.block.kernels.products(study.block.columns, &core.members[..=slot], rows, stripe, &mut sums);
-        row.iter_mut().zip(&sums).for_each(|(entry, &sum)| *entry += sum as f32);
+        study.block.kernels.products(study.block.columns, Some(core.members), rows, &mut batch);
+        for (slot, (_, sums)) in slots.zip(batch) {
+            let row = &mut core.gram[slot * core.stride..][..=slot];
+            row.iter_mut().zip(sums).for_each(|(entry, sum)| *entry += *sum as f32);
+        }
     }
 }
 

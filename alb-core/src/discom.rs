@@ -74,7 +74,7 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
         Ok(())
     })
     .await?;
-    batches[0].channel.merge_teams(lowest).await?;
+    batches[0].channel.merge(None, lowest).await?;
 
     let series = lasso_series(&mut batches[0], RowSet::EVERYONE, Matrix::discom(1.0, 1.0)).await?;
     let mut paths = heapless::Vec::<Path, PATHS>::new();
@@ -85,7 +85,12 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
         let candidates = factors[..count]
             .iter()
             .map(|factor| Candidate::Discom { alpha1: factor * alpha1, alpha2: factor * alpha2 });
-        paths.extend(candidates.map(|candidate| Path { candidate, rows: RowSet::EVERYONE, series }));
+        paths.extend(candidates.map(|candidate| Path {
+            candidate,
+            rows: RowSet::EVERYONE,
+            series,
+            entry: 0.0,
+        }));
     }
     let Some(&first) = paths.first() else {
         let weights = direction(options, RATIOS[ratios - 1]);

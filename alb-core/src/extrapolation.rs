@@ -1,4 +1,7 @@
-//! Speeds up slow solves by a line search along their recent moves.
+//! Speeds up solves by going on along their recent moves.
+//!
+//! A lasso's solution is linear in the penalty until a feature enters or leaves, so the last step of a path says
+//! where the next will end.
 //!
 //! Where two parties hold nearly the same feature, each sweep passes only a sliver of its coefficient from one to
 //! the other. The slivers all point one way, so one long step takes the place of thousands of sweeps.
@@ -33,7 +36,38 @@ fn look_ahead(lane: &Lane) -> (f64, f64) {
     (slope, shrinkage)
 }
 
+/// Like [`Lane::remember`], and then readies a jump by a share of the last move that takes no coefficient past zero.
+/// The gradient that it leaves is a forecast, good for picking the working set.
+fn continue_move(lane: &mut Lane, share: f64) {
+    for (now, previous) in [(&mut *lane.x, &mut *lane.previous), (lane.gradient, lane.previous_gradient)] {
+        for (now, previous) in now.iter_mut().zip(previous) {
+            let ahead = *now + share * (*now - *previous);
+            (*now, *previous) = (if ahead * *now > 0.0 { ahead } else { 0.0 }, *now);
+        }
+    }
+}
+
 impl<L: Link> Batch<'_, L> {
+    /// Opens a step. A busy lane on a path of fixed penalties starts from where that path is heading.
+    pub async fn anticipate(&mut self) -> Result<(), Fault> {
+        let stepping = self.mask(State::Busy);
+        for lane in busy(self.lanes) {
+            let [now, last, before] = lane.recent_penalties;
+            let share = (now - last) / (last - before);
+            if lane.moved && share > 0.0 {
+                continue_move(lane, share.min(1.0));
+            } else {
+                lane.remember();
+                lane.state = State::Resting;
+            }
+        }
+        if self.any_busy() {
+            self.exchange().await?;
+        }
+        self.wake(stepping);
+        Ok(())
+    }
+
     /// Moves each busy lane that is due to the lowest point along its move, but no further than where a
     /// coefficient reaches zero. The objective is quadratic up to there, so it can only fall.
     pub async fn extrapolate(&mut self) -> Result<(), Fault> {

@@ -116,8 +116,11 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
     let slots = Cell::from_mut(&mut *results).as_slice_of_cells();
     let sums: heapless::Vec<_, CHANNELS> =
         batches.iter().map(|_| Cell::new(arena.take(sums_len(width, layout.folds)))).collect();
-    tasks::share(batches, Stage::Intervals, all.div_ceil(width), async |batch: &mut Batch<L>, task| {
-        let places = (task * width..all.min((task + 1) * width)).map(|place| place.wrapping_sub(first));
+    let tasks = all.div_ceil(width);
+    tasks::share(batches, Stage::Intervals, tasks, async |batch: &mut Batch<L>, task| {
+        // Most of a column's work falls to its feature's party, so a task takes targets from all along the list.
+        let listed = (task..all).step_by(tasks);
+        let places = listed.clone().map(|place| place.wrapping_sub(first));
         let space = sums[batch.channel.index].take();
         let (own, remainders) =
             space[..sums_len(places.len(), layout.folds)].split_at_mut(sums_len(places.len(), 0));
@@ -128,7 +131,7 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
         {
             measure_column(study, lane, &pilot, own, remainders);
         }
-        for (target, lane) in (task * width..).zip(&batch.lanes[..places.len()]) {
+        for (target, lane) in listed.zip(&*batch.lanes) {
             (study.observer)(Event::PrecisionColumn { target, coefficients: lane.x });
         }
         influence::add_score_and_variance(batch, &pilot, own.as_chunks_mut().0).await?;
@@ -144,7 +147,7 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
     })
     .await?;
 
-    batches[0].channel.merge_teams(results.as_flattened_mut()).await?;
+    batches[0].channel.merge(None, results.as_flattened_mut()).await?;
     for (&target, &[value, std_error, code]) in targets.iter().zip(&*results) {
         let feature = &mut features[target as usize];
         let unit = layout.response_scale / feature.scale;

@@ -14,6 +14,9 @@ pub const STRIPE: usize = 1024;
 /// A 32-bit processor has too few registers for a tile of several sums, which would only cost flash and stack.
 const NARROW: bool = usize::BITS < 64;
 
+/// The most vectors whose products share one read of a column.
+pub const TILE_VECTORS: usize = if NARROW { 1 } else { 5 };
+
 /// Cuts `0..rows` into stripes.
 pub fn stripes(rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(STRIPE).map(move |start| start..rows.min(start + STRIPE))
@@ -40,7 +43,7 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// A vector, and the sums to which its products with all columns are added.
+/// A vector, and the sums to which its products with some columns are added.
 pub type Product<'a> = (&'a [f64], &'a mut [f64]);
 
 impl Kernels {
@@ -49,14 +52,10 @@ impl Kernels {
         Self(Level::try_detect().unwrap_or(Level::baseline()))
     }
 
-    /// Adds X'v over `rows` to its sums, for each of several vectors v.
-    pub fn all_products(self, x: Columns, rows: &Range<usize>, batch: &mut [Product]) {
-        dispatch!(self.0, simd => all_products(simd, x, rows, batch));
-    }
-
-    /// Adds the product of each chosen column's `rows` with `vector`, which has just those rows, to its sum.
-    pub fn products(self, x: Columns, chosen: &[u32], rows: &Range<usize>, vector: &[f64], sums: &mut [f64]) {
-        dispatch!(self.0, simd => products(simd, x, chosen, rows, vector, sums));
+    /// Adds X'v to its sums, for each of several vectors v that have just `rows`. X is the `chosen` columns, or the
+    /// first ones: as many as each vector has sums.
+    pub fn products(self, x: Columns, chosen: Option<&[u32]>, rows: &Range<usize>, batch: &mut [Product]) {
+        dispatch!(self.0, simd => products(simd, x, chosen, rows, batch));
     }
 
     /// Adds coefficient times column for each term, in order, to `out`, which has just `rows`.
@@ -92,7 +91,7 @@ impl Kernels {
     /// The dot product of two slices of any one length.
     pub fn dot(self, a: &[f64], b: &[f64]) -> f64 {
         let whole = a.len() / LINE * LINE;
-        let [[head]] = dispatch!(self.0, simd => tile(simd, [&a[..whole]], [&b[..whole]]));
+        let [[head]] = dispatch!(self.0, simd => tile(simd, [&a[..whole]], [&b[..whole]], 0));
         a[whole..].iter().zip(&b[whole..]).fold(head, |sum, (a, b)| sum + a * b)
     }
 }
@@ -133,11 +132,30 @@ pub fn sum(values: &[f64]) -> f64 {
     strands.iter().chain(rest).sum()
 }
 
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+fn prefetch<S: Simd>(simd: S, address: *const f64) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = simd.level().as_sse2() {
+        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn ask(sse: Sse2, address: *const f64) {
+                _mm_prefetch::<_MM_HINT_T1>(address.cast());
+            }
+        );
+        ask(sse, address);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (simd, address);
+}
+
 #[inline(always)]
 fn tile<S: Simd, const C: usize, const V: usize>(
     simd: S,
     columns: [&[f64]; C],
     vectors: [&[f64]; V],
+    ahead: usize,
 ) -> [[f64; C]; V] {
     // Cutting all slices to one length lets the compiler drop the bounds checks.
     let lines = columns[0].len() / LINE;
@@ -145,6 +163,10 @@ fn tile<S: Simd, const C: usize, const V: usize>(
     let vectors: [_; V] = from_fn(|v| &vectors[v].as_chunks::<LINE>().0[..lines]);
     let mut sums = [[f64x8::splat(simd, 0.0); C]; V];
     for line in 0..lines {
+        // With several vectors, the arithmetic keeps the processor from reading far enough ahead by itself.
+        if V > 1 {
+            columns.iter().for_each(|column| prefetch(simd, column[line].as_ptr().wrapping_add(ahead)));
+        }
         for (sums, vector) in sums.iter_mut().zip(vectors) {
             let vector = f64x8::load_array_ref(simd, &vector[line]);
             for (sum, column) in sums.iter_mut().zip(columns) {
@@ -164,49 +186,13 @@ fn tile<S: Simd, const C: usize, const V: usize>(
 #[inline(always)]
 fn add_tile<S: Simd, const C: usize, const V: usize>(
     simd: S,
-    x: Columns,
-    first: usize,
-    rows: &Range<usize>,
+    columns: [&[f64]; C],
+    (first, ahead): (usize, usize),
     batch: &mut [Product],
 ) {
-    // A tile that overhangs the last column repeats it, and the repeats are dropped.
-    let last = batch[0].1.len() - 1;
-    let columns = from_fn(|c| x.part(last.min(first + c), rows));
-    let totals = tile::<S, C, V>(simd, columns, from_fn(|v| &batch[v].0[rows.clone()]));
+    let totals = tile::<S, C, V>(simd, columns, from_fn(|v| batch[v].0), ahead);
     for ((_, sums), totals) in batch.iter_mut().zip(totals) {
         sums[first..].iter_mut().zip(totals).for_each(|(sum, total)| *sum += total);
-    }
-}
-
-#[inline(always)]
-fn all_products<S: Simd>(simd: S, x: Columns, rows: &Range<usize>, batch: &mut [Product]) {
-    let features = batch.first().map_or(0, |(_, sums)| sums.len());
-    // A tile's sums must fit in the registers, of which only AVX-512 has enough for a large one.
-    if const { S::f64s::LEN == LINE } {
-        for first in (0..features).step_by(4) {
-            for group in batch.chunks_mut(5) {
-                match group.len() {
-                    1 => add_tile::<S, 4, 1>(simd, x, first, rows, group),
-                    2 => add_tile::<S, 4, 2>(simd, x, first, rows, group),
-                    3 => add_tile::<S, 4, 3>(simd, x, first, rows, group),
-                    4 => add_tile::<S, 4, 4>(simd, x, first, rows, group),
-                    _ => add_tile::<S, 4, 5>(simd, x, first, rows, group),
-                }
-            }
-        }
-    } else if NARROW {
-        for first in 0..features {
-            batch.chunks_mut(1).for_each(|group| add_tile::<S, 1, 1>(simd, x, first, rows, group));
-        }
-    } else {
-        for first in (0..features).step_by(2) {
-            for group in batch.chunks_mut(2) {
-                match group.len() {
-                    1 => add_tile::<S, 2, 1>(simd, x, first, rows, group),
-                    _ => add_tile::<S, 2, 2>(simd, x, first, rows, group),
-                }
-            }
-        }
     }
 }
 
@@ -214,16 +200,49 @@ fn all_products<S: Simd>(simd: S, x: Columns, rows: &Range<usize>, batch: &mut [
 fn products<S: Simd>(
     simd: S,
     x: Columns,
-    chosen: &[u32],
+    chosen: Option<&[u32]>,
     rows: &Range<usize>,
-    vector: &[f64],
-    sums: &mut [f64],
+    batch: &mut [Product],
 ) {
-    const WIDTH: usize = if NARROW { 1 } else { 4 };
-    for (chosen, sums) in chosen.chunks(WIDTH).zip(sums.chunks_mut(WIDTH)) {
-        let columns = from_fn(|c| x.part(chosen[c.min(chosen.len() - 1)] as usize, rows));
-        let [totals] = tile::<S, WIDTH, 1>(simd, columns, [vector]);
-        sums[..chosen.len()].iter_mut().zip(totals).for_each(|(sum, total)| *sum += total);
+    let count = batch.first().map_or(0, |(_, sums)| sums.len());
+    // A tile that overhangs the last column repeats it, and the repeats are dropped.
+    let column = |place: usize| {
+        let place = place.min(count - 1);
+        x.part(chosen.map_or(place, |chosen| chosen[place] as usize), rows)
+    };
+    // The distance to the next tile's columns, where that is known.
+    let ahead = if chosen.is_none() { 4 * x.stride } else { 0 };
+    if NARROW {
+        for first in 0..count {
+            batch
+                .chunks_mut(1)
+                .for_each(|group| add_tile::<S, 1, 1>(simd, [column(first)], (first, ahead), group));
+        }
+        return;
+    }
+    for first in (0..count).step_by(4) {
+        let columns @ [a, b, c, d] = from_fn(|c| column(first + c));
+        // A tile's sums must fit in the registers, of which only AVX-512 has enough for a large one.
+        if const { S::f64s::LEN == LINE } {
+            for group in batch.chunks_mut(TILE_VECTORS) {
+                match group.len() {
+                    1 => add_tile::<S, 4, 1>(simd, columns, (first, ahead), group),
+                    2 => add_tile::<S, 4, 2>(simd, columns, (first, ahead), group),
+                    3 => add_tile::<S, 4, 3>(simd, columns, (first, ahead), group),
+                    4 => add_tile::<S, 4, 4>(simd, columns, (first, ahead), group),
+                    _ => add_tile::<S, 4, 5>(simd, columns, (first, ahead), group),
+                }
+            }
+        } else {
+            for group in batch.chunks_mut(2) {
+                if group.len() == 1 {
+                    add_tile::<S, 4, 1>(simd, columns, (first, ahead), group);
+                } else {
+                    add_tile::<S, 2, 2>(simd, [a, b], (first, ahead), group);
+                    add_tile::<S, 2, 2>(simd, [c, d], (count.min(first + 2), ahead), group);
+                }
+            }
+        }
     }
 }
 

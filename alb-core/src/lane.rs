@@ -20,6 +20,10 @@ use core::ops::Range;
 /// A solve whose result only leads on to another, or to a validation loss, stops at this share of the penalty.
 const LOOSE: f64 = 0.02;
 
+/// For that, a penalty counts as at least this many standard deviations of a score. Many rows call for lower ones,
+/// but solving far below the sampling error would show in no loss.
+const LEAST_PENALTY: f64 = 2.0;
+
 /// How closely a solve meets the optimality conditions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
@@ -57,6 +61,8 @@ pub struct Lane<'a> {
     pub slack: f64,
     /// With an intercept, the sum of all parties' predictors over the row set.
     pub predictor_sum: f64,
+    /// The present and the last two penalties of a path, and NaN before its start.
+    pub recent_penalties: [f64; 3],
 
     pub x: &'a mut [f64],
     /// `x` when the present step began.
@@ -98,6 +104,7 @@ impl<'a> Lane<'a> {
             violation: 0.0,
             slack: 0.0,
             predictor_sum: 0.0,
+            recent_penalties: [f64::NAN; 3],
             x: arena.take(features),
             previous: arena.take(features),
             gradient: arena.take(features),
@@ -127,6 +134,7 @@ impl<'a> Lane<'a> {
     pub fn restart(&mut self, study: &Study, problem: Problem) {
         let Study { block, layout, .. } = study;
         (self.problem, self.state, self.predictor_sum) = (problem, State::Busy, 0.0);
+        self.recent_penalties = [f64::NAN; 3];
         for party in each(layout.fitting) {
             self.weights[party] =
                 [problem.convex, problem.wanted].map(|m| m.weight(study, problem.rows, party));
@@ -234,16 +242,16 @@ impl<'a> Lane<'a> {
         libm::sqrt(squares.max(0.0))
     }
 
-    /// Sets the penalties, and returns that of an ordinary feature at zero.
+    /// Sets the penalties, and returns the tolerance of a loose solve with them.
     pub fn set_penalties(&mut self, study: &Study, penalty: Penalty) -> f64 {
+        let score_noise = self.score_noise(study);
         let base = match penalty {
             Penalty::Fixed(lambda) => {
                 self.penalty.fill(lambda);
                 lambda
             }
             Penalty::Scaled { level, shedding } => {
-                let base =
-                    level * libm::sqrt(2.0 * libm::log(study.features.max(2.0))) * self.score_noise(study);
+                let base = level * libm::sqrt(2.0 * libm::log(study.features.max(2.0))) * score_noise;
                 // A perturbed column has a noisier score, unless most of that score comes from its exact rows.
                 let perturbed = study.noise > 0.0
                     && (study.block.within == 0 || self.problem.right != RightSide::Response);
@@ -258,15 +266,18 @@ impl<'a> Lane<'a> {
         if let RightSide::Unit(Some(feature)) = self.problem.right {
             self.penalty[feature] = 0.0;
         }
-        base
+        LOOSE * base.max(LEAST_PENALTY * score_noise)
     }
 
     /// Joins the next step with these penalties, unless the lane has failed.
     pub fn penalize(&mut self, study: &Study, penalty: Penalty, precision: Precision) {
         if self.state != State::Failed {
-            let (tight, loose) = (study.options.tolerance, LOOSE * self.set_penalties(study, penalty));
+            let (tight, loose) = (study.options.tolerance, self.set_penalties(study, penalty));
             self.tolerance = if precision == Precision::Tight { tight } else { tight.max(loose) };
             (self.state, self.precision) = (State::Busy, precision);
+            if let (Penalty::Fixed(lambda), [last, before, _]) = (penalty, self.recent_penalties) {
+                self.recent_penalties = [lambda, last, before];
+            }
         }
     }
 

@@ -14,6 +14,7 @@ mod auto;
 mod batch;
 mod channel;
 mod choice;
+mod crew;
 mod descent;
 mod discom;
 mod error;

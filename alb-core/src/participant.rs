@@ -104,7 +104,9 @@ impl<'a> Participant<'a> {
                 auto::choose(&mut batches, &mut arena.temporary()).await?
             }
             Estimator::Discom => discom(&mut batches, &mut arena.temporary()).await?,
-            Estimator::MeanFill | Estimator::CompleteCase => ordinary_lasso(&mut batches[0]).await?,
+            Estimator::MeanFill | Estimator::CompleteCase => {
+                ordinary_lasso(&mut batches, &mut arena.temporary()).await?
+            }
         };
         let mut fit = refit::refit(&mut batches[0], &choice, features).await?;
         if with_intervals {

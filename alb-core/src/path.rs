@@ -12,9 +12,20 @@ use crate::{Candidate, Link, Recipe};
 const RIDGE: f64 = 0.3;
 const SHEDDING: f64 = 8.0;
 
-/// `Sharp` opens with a ridged fit at this level. From nothing it would give a group of correlated features'
-/// effect to whichever comes first.
-const OPENING: Penalty = Penalty::Scaled { level: 0.6, shedding: 0.0 };
+/// `Sharp` opens with a ridged fit at this level, or at this share of its entry level if that is higher. From
+/// nothing it would give a group of correlated features' effect to whichever comes first.
+const OPENING: f64 = 0.6;
+const OPENING_SHARE: f64 = 0.125;
+
+/// With many rows, even a path's first level is a tiny penalty, and a first step there would take in hundreds of
+/// features only to offset the convex matrix's bias. So a path is led in by halving its entry level, for as long
+/// as that stays above this multiple of the first.
+const LEAD_IN_END: f64 = 1.5;
+const MOST_HALVINGS: u32 = 16;
+
+/// On the way to a fixed penalty, the others only give a warm start.
+const APPROACH_RATIO: f64 = 0.6;
+const APPROACH_PENALTIES: usize = 14;
 
 /// A geometric series of penalties, for a response with unit variance.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +40,11 @@ pub struct Series {
 impl Series {
     pub fn new(first: f64, ratio: f64, count: usize) -> Self {
         Self { first, ratio, count, fixed: None }
+    }
+
+    /// Long steps down to a fixed penalty.
+    pub fn approach(first: f64, fixed: Option<f64>) -> Self {
+        Self::new(first, APPROACH_RATIO, APPROACH_PENALTIES).down_to(fixed)
     }
 
     /// Ends the series at a penalty that the user has fixed, if there is one.
@@ -54,6 +70,8 @@ pub struct Path {
     pub candidate: Candidate,
     pub rows: RowSet,
     pub series: Series,
+    /// The level at which the first feature enters a refined path, and zero for any other.
+    pub entry: f64,
 }
 
 impl Path {
@@ -73,12 +91,15 @@ impl Path {
     }
 
     pub fn penalty(&self, index: usize) -> Penalty {
+        self.penalty_at(self.series.at(index))
+    }
+
+    fn penalty_at(&self, level: f64) -> Penalty {
         match self.candidate {
-            Candidate::Refined(recipe) => Penalty::Scaled {
-                level: self.series.at(index),
-                shedding: if recipe == Recipe::Sharp { SHEDDING } else { 0.0 },
-            },
-            _ => Penalty::Fixed(self.series.at(index)),
+            Candidate::Refined(recipe) => {
+                Penalty::Scaled { level, shedding: if recipe == Recipe::Sharp { SHEDDING } else { 0.0 } }
+            }
+            _ => Penalty::Fixed(level),
         }
     }
 
@@ -122,9 +143,23 @@ pub async fn begin<L: Link>(
     );
     let opening = (0..lanes).filter(|&lane| path(lane).opens());
     if opening.clone().count() > 0 {
-        opening.for_each(|lane| batch.lanes[lane].penalize(study, OPENING, Precision::Loose));
+        for lane in opening {
+            let level = OPENING.max(OPENING_SHARE * path(lane).entry);
+            batch.lanes[lane].penalize(study, Penalty::Scaled { level, shedding: 0.0 }, Precision::Loose);
+        }
         batch.step().await?;
         batch.switch(&|lane, _| (lane < lanes && path(lane).opens()).then(|| path(lane).problem())).await?;
+    }
+    for halvings in 1..=MOST_HALVINGS {
+        for (lane, path) in batch.lanes.iter_mut().zip((0..lanes).map(path)) {
+            let level = path.entry / f64::from(1 << halvings);
+            if level > LEAD_IN_END * path.series.at(0) {
+                lane.penalize(study, path.penalty_at(level), Precision::Loose);
+            }
+        }
+        if batch.any_busy() {
+            batch.step().await?;
+        }
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
-//! Walks a path on all folds at once, and keeps its best penalty.
+//! Walks paths on all folds at once, and keeps each one's best penalty.
 
+use crate::arena::Arena;
 use crate::batch::Batch;
+use crate::crew::Crew;
 use crate::error::Fault;
 use crate::lane::Precision;
 use crate::layout::{COMPLETE, RowSet};
@@ -13,6 +15,11 @@ use core::cell::Cell;
 
 /// A penalty must lower the error by this share of the response's variance to count as progress.
 const NEGLIGIBLE: f64 = 1e-6;
+
+/// Fits that have grown by this factor, and then by this many features, since the best one are fitting noise. Each
+/// further step would cost more than all before it.
+const IDLE_GROWTH: f64 = 1.5;
+const IDLE_FEATURES: f64 = 50.0;
 
 /// The weight of complete rows is estimated as if there were this many more with the others' error.
 const PRIOR_ROWS: f64 = 5.0;
@@ -70,16 +77,21 @@ fn criterion(study: &Study, candidate: Candidate, validation: &Validation) -> f6
     }
 }
 
-/// Walks until `patience` penalties in a row have brought no progress, or the fits have too many features or
-/// fail to converge. `watched` tells the observer the curve.
+/// Walks this team's folds until `patience` penalties in a row have brought no progress, or the fits have too many
+/// features, can go no further or fail to converge.
 async fn search<L: Link>(
     batch: &mut Batch<'_, L>,
+    crew: &mut Crew,
     path: &Path,
     patience: usize,
-    watched: bool,
 ) -> Result<Option<Best>, Fault> {
     let study @ Study { layout, options, .. } = batch.study;
-    path::begin(batch, layout.folds, &|fold| Path { rows: path.rows.without(Some(fold)), ..*path }).await?;
+    let folds = crew.own_folds(layout.folds);
+    path::begin(batch, folds.len(), &|lane| Path {
+        rows: path.rows.without(Some(folds.start + lane)),
+        ..*path
+    })
+    .await?;
     let precision = if options.grid.is_some() { Precision::Tight } else { Precision::Loose };
     let most_active = match path.candidate {
         Candidate::Refined(_) if path.series.fixed.is_none() => {
@@ -87,24 +99,28 @@ async fn search<L: Link>(
         }
         _ => f64::INFINITY,
     };
-    let (mut best, mut least, mut stale) = (None, f64::INFINITY, 0);
+    let (mut best, mut least, mut stale, mut overgrown) = (None, f64::INFINITY, 0, f64::INFINITY);
     for index in 0..path.series.count {
-        batch.lanes[..layout.folds]
+        batch.lanes[..folds.len()]
             .iter_mut()
             .for_each(|lane| lane.penalize(study, path.penalty(index), precision));
-        batch.step().await?;
-        if batch.converged().is_err() {
+        let mut setbacks = [batch.step().await?.count_ones().into(), batch.converged().is_err().into()];
+        batch.channel.merge(Some(crew), &mut setbacks).await?;
+        let [undone, failed] = setbacks;
+        // Lower penalties would only admit more features, along which the wanted matrix is flatter still.
+        let stuck = undone == layout.folds as f64 && best.is_some();
+        if failed > 0.0 || stuck {
             break;
         }
         if path.series.fixed.is_some() && index + 1 < path.series.count {
             continue;
         }
-        let mut validation = validate(batch, path.rows.labelled()).await?;
+        let mut validation = validate(batch, crew, path.rows.labelled()).await?;
         let (score, value) = (validation.score(study), criterion(study, path.candidate, &validation));
         if score.active > most_active {
             break;
         }
-        if watched {
+        if crew.is_led_here() {
             (study.observer)(Event::Validated {
                 candidate: path.candidate,
                 lambda: path.lambda(study, index),
@@ -119,48 +135,56 @@ async fn search<L: Link>(
                 && options.estimator == crate::Estimator::Auto
                 && rows != path.rows
             {
-                validation = validate(batch, rows).await?;
+                validation = validate(batch, crew, rows).await?;
             }
             (best, least) = (Some(Best { index, validation }), value);
+            overgrown = IDLE_GROWTH * score.active + IDLE_FEATURES;
         }
-        if stale == patience {
+        if options.grid.is_none() && (stale == patience || score.active > overgrown) {
             break;
         }
     }
     Ok(best)
 }
 
-/// Searches several paths side by side, and leaves each one's [`Best`] in the zeroed `table` of every team.
+/// Searches several paths side by side, and leaves each one's [`Best`] in the zeroed `table` of every team. Teams
+/// that outnumber the paths share out their folds.
 pub async fn search_all<L: Link, const CHANNELS: usize>(
     batches: &mut Batches<'_, L, CHANNELS>,
     paths: &[Path],
     patience: usize,
     table: &mut [f64],
 ) -> Result<(), Fault> {
-    let study = batches[0].study;
-    let (folds, slots) = (study.layout.folds, Cell::from_mut(&mut *table).as_slice_of_cells());
-    tasks::share(batches, Stage::Tuning, paths.len(), async |batch: &mut Batch<L>, index| {
-        if let Some(best) = search(batch, &paths[index], patience, true).await? {
+    let Study { layout, options, .. } = batches[0].study;
+    let (folds, slots) = (layout.folds, Cell::from_mut(&mut *table).as_slice_of_cells());
+    let pieces = Crew::pieces(batches[0].channel.seat, paths.len(), folds);
+    tasks::share(batches, Stage::Tuning, pieces, async |batch: &mut Batch<L>, piece| {
+        let (index, mut crew) = (piece % paths.len(), Crew::of_piece(piece, pieces, paths.len()));
+        let best = search(batch, &mut crew, &paths[index], patience).await?;
+        // A user who asks for a whole grid must not get the best of a part of it.
+        if options.grid.is_some() || (best.is_none() && paths.len() == 1) {
+            batch.converged()?;
+        }
+        if let Some(best) = best.filter(|_| crew.is_led_here()) {
             best.store(folds, &slots[index * Best::len(folds)..]);
         }
         Ok(())
     })
     .await?;
-    batches[0].channel.merge_teams(table).await
+    batches[0].channel.merge(None, table).await
 }
 
-/// Like [`search`], for a path that the fit cannot do without.
-pub async fn search_needed<L: Link>(
-    batch: &mut Batch<'_, L>,
+/// Searches a path that the fit cannot do without.
+pub async fn search_needed<L: Link, const CHANNELS: usize>(
+    batches: &mut Batches<'_, L, CHANNELS>,
     path: &Path,
     patience: usize,
+    arena: &mut Arena<'_>,
 ) -> Result<Best, Fault> {
-    let best = search(batch, path, patience, batch.channel.seat.team == 0).await?;
-    // A user who asks for a whole grid must not get the best of a part of it.
-    if best.is_none() || batch.study.options.grid.is_some() {
-        batch.converged()?;
-    }
-    best.ok_or(NOTHING_CONVERGED)
+    let folds = batches[0].study.layout.folds;
+    let table = arena.zeroed(Best::len(folds));
+    search_all(batches, core::slice::from_ref(path), patience, table).await?;
+    Best::load(folds, table).ok_or(NOTHING_CONVERGED)
 }
 
 pub const NOTHING_CONVERGED: Fault =

@@ -82,7 +82,7 @@ impl<L: Link> Batch<'_, L> {
         busy(&mut self.lanes[group.clone()])
             .zip(&mut earlier)
             .for_each(|(lane, earlier)| *earlier = lane.violation);
-        descent::visit(self.study, &mut self.lanes[group.clone()], self.stripe);
+        descent::visit(self.study, &mut self.lanes[group.clone()], self.stripes);
         self.send_moves(group.clone()).await?;
         busy(&mut self.lanes[group])
             .zip(earlier)

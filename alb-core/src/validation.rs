@@ -1,6 +1,7 @@
 //! How well the folds' fits predict the labelled rows that they left out.
 
 use crate::batch::Batch;
+use crate::crew::Crew;
 use crate::error::Fault;
 use crate::lane::Lane;
 use crate::layout::{COMPLETE, PARTIAL, RowSet, Totals};
@@ -75,29 +76,38 @@ impl Validation {
             active: self.active / layout.folds as f64,
         }
     }
-
-    fn add_squares(&mut self, fold: usize, [complete, partial]: [f64; 2]) {
-        self.complete_squares[fold] += complete;
-        self.partial_squares += partial;
-    }
 }
 
-/// Measures each of the first lanes on the fold with its index. `rows` weighs the classes in the loss.
-pub async fn validate<L: Link>(batch: &mut Batch<'_, L>, rows: RowSet) -> Result<Validation, Fault> {
+/// One party's part of a fold's sums. Only the team that walks the fold has any, so teams can add them up exactly.
+type Terms = [f64; 5];
+// The squared errors come first, each at the place of its class.
+const LOSS: usize = 2;
+const ACTIVE: usize = 3;
+/// The first fold has all of it.
+const CAUTION: usize = 4;
+
+/// Measures the first lanes, each on the fold that it left out, and adds what the rest of the crew finds on theirs.
+/// `rows` weighs the classes in the loss.
+pub async fn validate<L: Link>(
+    batch: &mut Batch<'_, L>,
+    crew: &mut Crew,
+    rows: RowSet,
+) -> Result<Validation, Fault> {
     let study @ Study { block, layout, .. } = batch.study;
-    let lanes = &mut batch.lanes[..layout.folds];
-    let mut sums = Validation::default();
-    let variance = lanes
-        .iter_mut()
-        .enumerate()
-        .map(|(fold, lane)| add_own_terms(&mut sums, study, lane, rows, fold))
-        .sum();
+    let folds = crew.own_folds(layout.folds);
+    let lanes = &mut batch.lanes[..folds.len()];
+    let (mut terms, mut variances) = ([Terms::default(); MAX_BATCH], [0.0; MAX_BATCH]);
+    for (fold, lane) in folds.clone().zip(&mut *lanes) {
+        variances[fold] = add_own_terms(&mut terms[fold], study, lane, rows, fold);
+    }
+    batch.channel.merge(Some(crew), &mut variances[..layout.folds]).await?;
+    let variance: f64 = variances.iter().sum();
 
     // A cross-party term is the same from both sides, so the earlier party sends and the later counts it twice.
     for peer in batch.channel.peers().filter(|&peer| peer > layout.party) {
         let len = batch.channel.compose(|body| {
             body.scalars(&[variance])?;
-            lanes.iter().enumerate().try_for_each(|(fold, lane)| {
+            folds.clone().zip(&*lanes).try_for_each(|(fold, lane)| {
                 let predictor = lane.change.released(block);
                 LABELLED
                     .into_iter()
@@ -109,57 +119,59 @@ pub async fn validate<L: Link>(batch: &mut Batch<'_, L>, rows: RowSet) -> Result
     for peer in batch.channel.peers().filter(|&peer| peer < layout.party) {
         let mut message = batch.channel.receive(peer, Kind::Predictors).await?;
         let thinness = layout.overlap(peer).count(RowSet::LABELLED) / THIN_OVERLAP;
-        sums.caution += 2.0 * PRESUMED_CORRELATION / (1.0 + thinness * thinness)
-            * libm::sqrt(variance * message.value::<f64>()?);
-        for (fold, lane) in lanes.iter().enumerate() {
+        let spreads = libm::sqrt(variance * message.value::<f64>()?);
+        if folds.start == 0 {
+            terms[0][CAUTION] += 2.0 * PRESUMED_CORRELATION / (1.0 + thinness * thinness) * spreads;
+        }
+        for (fold, lane) in folds.clone().zip(&*lanes) {
             let own = lane.change.released(block);
-            let mut products = [0.0; 2];
             for class in LABELLED {
                 let shared = layout.shared_in(peer, class, fold);
                 let theirs = message.numbers(shared.len())?;
-                products[class] =
+                let product =
                     2.0 * shared.iter().zip(theirs).map(|(&row, u)| own[row as usize] * u).sum::<f64>();
-                sums.losses[fold] +=
-                    rows.weights[class] * products[class] * reciprocal(layout.overlap(peer).count(rows));
+                terms[fold][class] += product;
+                terms[fold][LOSS] +=
+                    rows.weights[class] * product * reciprocal(layout.overlap(peer).count(rows));
             }
-            sums.add_squares(fold, products);
         }
         message.finish()?;
     }
 
-    let mut numbers: heapless::Vec<f64, { Validation::len(MAX_BATCH) }> =
-        sums.numbers(layout.folds).map(|n| *n).collect();
-    batch.channel.sum(&mut numbers).await?;
-    sums.numbers(layout.folds).zip(numbers).for_each(|(slot, sum)| *slot = sum);
-    for (fold, lane) in lanes.iter().enumerate() {
-        let intercept = lane.intercept(study);
-        let squares = |Totals { count, sum, squares }| squares - intercept * (2.0 * sum - intercept * count);
-        sums.add_squares(
-            fold,
-            LABELLED.map(|class| squares(layout.totals(|c, f| f64::from((c, f) == (class, fold))))),
-        );
+    let terms = &mut terms[..layout.folds];
+    batch.channel.sum(terms.as_flattened_mut()).await?;
+    batch.channel.merge(Some(crew), terms.as_flattened_mut()).await?;
+    let mut sums = Validation { caution: terms[0][CAUTION], ..Validation::default() };
+    for (fold, terms) in terms.iter().enumerate() {
+        (sums.losses[fold], sums.complete_squares[fold]) = (terms[LOSS], terms[COMPLETE]);
+        sums.partial_squares += terms[PARTIAL];
+        sums.active += terms[ACTIVE];
     }
     Ok(sums)
 }
 
 /// Adds the terms that involve this party's predictor and no other's. Returns the fold's share of its variance.
-fn add_own_terms(sums: &mut Validation, study: &Study, lane: &mut Lane, rows: RowSet, fold: usize) -> f64 {
+fn add_own_terms(terms: &mut Terms, study: &Study, lane: &mut Lane, rows: RowSet, fold: usize) -> f64 {
     let Study { block, layout, .. } = study;
     let noise: f64 = lane.x.iter().enumerate().map(|(feature, x)| block.within_noise(feature) * x * x).sum();
-    let (intercept, mut squares, mut variance) = (lane.intercept(study), [0.0; 2], 0.0);
+    let (intercept, mut variance) = (lane.intercept(study), 0.0);
     for class in LABELLED {
         let (held_out, weight) =
             (layout.own().fold(class, fold), rows.weights[class] * reciprocal(layout.own().count(rows)));
+        // One party counts the errors of the intercept alone.
+        if layout.fitting.trailing_zeros() as usize == layout.party {
+            let Totals { count, sum, squares } = layout.totals(|c, f| f64::from((c, f) == (class, fold)));
+            terms[class] = squares - intercept * (2.0 * sum - intercept * count);
+        }
         lane.predict(study, held_out.clone());
         let (released, within) = (lane.change.released(block), &lane.change.private()[block.within..]);
         for row in held_out {
             let y = layout.response[row];
-            sums.losses[fold] += weight * (within[row] * (within[row] - 2.0 * y) - noise);
-            squares[class] += released[row] * (released[row] - 2.0 * (y - intercept));
+            terms[LOSS] += weight * (within[row] * (within[row] - 2.0 * y) - noise);
+            terms[class] += released[row] * (released[row] - 2.0 * (y - intercept));
             variance += weight * released[row] * released[row];
         }
     }
-    sums.add_squares(fold, squares);
-    sums.active += lane.active() as f64;
+    terms[ACTIVE] = lane.active() as f64;
     variance
 }

@@ -6,7 +6,7 @@ use crate::released::Released;
 use serde::{Deserialize, Serialize};
 
 /// The version of the wire format. It is the first byte after the header of the first message.
-pub const WIRE_VERSION: u8 = 1;
+pub const WIRE_VERSION: u8 = 2;
 
 /// The bytes of a header.
 pub const HEADER: usize = 3;
@@ -22,6 +22,7 @@ pub enum Kind {
     Predictors,
     Influences,
     Teams,
+    Folds,
 }
 
 /// Opens every message, so that one that is lost or repeated shows.

@@ -15,10 +15,14 @@ pub fn measure(rows: usize, features: usize, vectors: usize) -> crate::Outcome {
     }
     let (x, kernels) = (Columns { values: aligned(rows * features), stride: rows }, Kernels::detect());
     let mut sums = vec![0.0; features * vectors];
-    let mut batch: Vec<_> = aligned(rows * vectors).chunks(rows).zip(sums.chunks_mut(features)).collect();
+    let right_sides = aligned(rows * vectors);
     let mut time = || {
         let start = Instant::now();
-        stripes(rows).for_each(|rows| kernels.all_products(x, &rows, black_box(&mut batch)));
+        for stripe in stripes(rows) {
+            let parts = right_sides.chunks(rows).map(|vector| &vector[stripe.clone()]);
+            let mut batch: Vec<_> = parts.zip(sums.chunks_mut(features)).collect();
+            kernels.products(x, None, &stripe, black_box(&mut batch));
+        }
         start.elapsed()
     };
     let mut times: Vec<_> = (0..1001).map(|_| time()).collect();

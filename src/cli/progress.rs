@@ -36,7 +36,8 @@ impl Meter {
 
     /// Moves the bar, or returns the log's next line if one is due.
     fn advance(&self, elapsed: Duration, stage: Stage, done: usize, total: usize) -> Option<String> {
-        if self.quiet || elapsed < BAR_AFTER {
+        // Tuning comes in parts, and the end of one would pass for the end of all.
+        if self.quiet || elapsed < BAR_AFTER || done == total {
             return None;
         }
         let stage = match stage {

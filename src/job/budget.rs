@@ -1,13 +1,16 @@
 //! Chooses how much work is kept in hand, and by how many teams. Neither changes a bit of the results.
 
 use super::Local;
-use crate::{Error, Settings, runner::Share};
-use alb_core::{Limits, Options, Shape};
+use crate::{
+    Error, Settings,
+    runner::{CHANNELS, Share},
+};
+use alb_core::{Limits, MAX_BATCH, Options, Shape};
 use sysinfo::System;
 
 /// The fastest limits first, then those for when memory is short.
 const LIMITS: [Limits; 3] =
-    [Limits { channels: 4, batch: 20 }, Limits { channels: 2, batch: 10 }, Limits::SMALLEST];
+    [Limits { channels: CHANNELS, batch: MAX_BATCH }, Limits { channels: 2, batch: 10 }, Limits::SMALLEST];
 
 /// A fit has too few independent pieces of work to keep more teams busy.
 const MOST_TEAMS: usize = 8;

@@ -19,7 +19,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use std::task::{Poll, Waker};
 
 /// The most channels that a fit uses between two endpoints.
-pub const CHANNELS: usize = 8;
+pub const CHANNELS: usize = 4;
 
 /// The path of a message. Endpoints are numbered as [`alb_core::Link`] says.
 #[derive(Clone, Copy, Debug)]

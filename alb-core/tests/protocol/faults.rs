@@ -16,7 +16,7 @@ fn cases() -> Vec<(Vec<Party>, Run<'static>, Finished, usize)> {
             teams: 2,
             ..Run::default()
         },
-        Run { options: loose(Estimator::MeanFill), noise: &|_| 0.3, ..Run::default() },
+        Run { options: loose(Estimator::MeanFill), noise: &|_| 0.3, teams: 2, ..Run::default() },
     ];
     let case = |run: Run<'static>| {
         let (parties, sent) = (Design::pairs(20, 2).draw(1), Cell::new(0));

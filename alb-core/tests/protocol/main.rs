@@ -8,6 +8,7 @@ mod privacy;
 mod refusals;
 mod solver;
 mod wire;
+mod work;
 
 use alb_core::{Estimator, Options};
 

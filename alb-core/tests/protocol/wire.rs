@@ -28,7 +28,7 @@ fn messages_have_the_documented_bytes() {
     let sent: Vec<_> = messages.iter().filter(|message| message.from == 0).map(hex).collect();
     let hello = [
         "000000",                                                 // Hello, sequence 0
-        "010201",                                                 // version, parties, teams
+        "020201",                                                 // version, parties, teams
         "02",                                                     // discom
         "01000000000000f03f01000000000000e03f01000000000000d03f", // lambda and the alphas
         "0005",                                                   // no grid, five folds

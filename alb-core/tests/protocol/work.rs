@@ -1,0 +1,80 @@
+//! How much work a fit takes and who does it, in counts.
+
+use crate::data::Design;
+use crate::network::{Message, Party, Run};
+use crate::with;
+use alb_core::{Candidate, Estimator, Event, Grid, Options, Recipe, Score};
+use std::cell::RefCell;
+
+/// The validation curve of a candidate, as the first party's copies report it.
+fn curve(parties: &[Party], run: Run, wanted: Candidate) -> Vec<Score> {
+    let scores = RefCell::new(Vec::new());
+    let observer = |endpoint: usize, event: Event| match event {
+        Event::Validated { candidate, score, .. }
+            if endpoint.is_multiple_of(parties.len()) && candidate == wanted =>
+        {
+            scores.borrow_mut().push(score)
+        }
+        _ => {}
+    };
+    Run { observer: &observer, ..run }.fit(parties).unwrap();
+    scores.into_inner()
+}
+
+#[test]
+fn teams_share_out_the_folds_and_find_the_same_curves() {
+    // The thin overlap gives the loss a term that is not any one fold's.
+    let patterns = vec![(0b011, 90), (0b101, 90), (0b110, 8)];
+    let parties = Design { patterns, ..Design::pairs(0, 20) }.draw(1);
+    for candidate in [Candidate::MeanFill, Candidate::Refined(Recipe::Plain)] {
+        let alone = curve(&parties, Run::default(), candidate);
+        assert!(alone.len() > 3);
+        for teams in [2, 4, 7, 16] {
+            assert_eq!(curve(&parties, Run { teams, ..Run::default() }, candidate), alone);
+        }
+    }
+
+    // Only tuning sends predictors here, and it sends each fold's once.
+    let predictors = |teams: usize| {
+        let bytes = RefCell::new(vec![0; teams]);
+        let count = |message: &Message| {
+            bytes.borrow_mut()[message.from / 3] +=
+                if message.bytes[0] == 5 { message.bytes.len() } else { 0 };
+            (vec![message.bytes.clone()], 0)
+        };
+        let fit = Run { teams, fault: Some(&count), ..Run::default() }.fit(&parties).unwrap();
+        (fit.features, bytes.into_inner())
+    };
+    let ((expected, alone), (found, shared)) = (predictors(1), predictors(15));
+    assert_eq!(found, expected);
+    assert!(shared.iter().all(|&bytes| bytes > 0 && bytes < alone[0] / 4), "{shared:?} of {alone:?}");
+}
+
+#[test]
+fn a_lasso_path_starts_each_solve_near_its_end() {
+    let parties = Design { correlation: 0.8, ..Design::pairs(300, 4) }.draw(2);
+    let options = Options { grid: Some(Grid { count: 100, ratio: 0.01 }), ..with(Estimator::MeanFill) };
+    let sweeps = Run { options, ..Run::default() }.fit(&parties).unwrap().outcomes[0].traffic.sweeps;
+    // Starting from the last solution instead, each of the 500 solves would take nearly seven.
+    assert!(sweeps < 500 * 5, "{sweeps}");
+}
+
+#[test]
+fn many_rows_do_not_fill_a_refined_path_with_false_features() {
+    let mut parties = Design::pairs(10_000, 10).draw(3);
+    for party in &mut parties {
+        let (effect, others) = party.columns.split_first_mut().unwrap();
+        others.iter_mut().for_each(|other| other.iter_mut().zip(&*effect).for_each(|(x, e)| *x += 2.0 * e));
+    }
+    let first = curve(&parties, Run::default(), Candidate::Refined(Recipe::Sharp))[0];
+    assert_eq!(first.active, 3.0);
+}
+
+#[test]
+fn tuning_ends_once_many_more_features_have_brought_no_gain() {
+    let parties = Design::pairs(150, 1000).draw(4);
+    let scores = curve(&parties, Run::default(), Candidate::Refined(Recipe::Plain));
+    let best = scores.iter().min_by(|a, b| a.loss.total_cmp(&b.loss)).unwrap();
+    let overgrown = scores.iter().position(|score| score.active > 1.5 * best.active + 50.0);
+    assert_eq!(overgrown, Some(scores.len() - 1), "{scores:?}");
+}

@@ -77,12 +77,14 @@ pub struct Column<'a> {
     pub moments: Moments,
 }
 
-/// Up to `most` of the rows `0..rows`, in evenly spaced runs of eight, which is a cache line of cells.
+/// Up to `most` of the rows `0..rows`, in evenly spaced runs. Those are a cache line of cells long, or longer if
+/// there would be over 256.
 fn spread_rows(rows: usize, most: usize) -> impl Iterator<Item = usize> {
     // A step in 1/65,536 of a row spares a division for each row.
     let count = rows.min(most) as u64;
     let step = ((rows as u64) << 16) / count.max(1);
-    (0..count).map(move |place| (((place / 8 * 8 * step) >> 16) + place % 8) as usize)
+    let within = (count / 256).max(8).next_power_of_two() - 1;
+    (0..count).map(move |place| ((((place & !within) * step) >> 16) + (place & within)) as usize)
 }
 
 fn simd_level() -> Level {

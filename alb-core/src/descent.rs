@@ -22,6 +22,15 @@ pub fn busy<'l, 'a>(lanes: &'l mut [Lane<'a>]) -> impl Iterator<Item = &'l mut L
     lanes.iter_mut().filter(|lane| lane.is_busy())
 }
 
+/// The busy lanes that have a use for a stripe.
+fn busy_on<'l, 'a>(
+    study: &Study,
+    lanes: &'l mut [Lane<'a>],
+    rows: &Range<usize>,
+) -> impl Iterator<Item = &'l mut Lane<'a>> {
+    busy(lanes).filter(|lane| lane.touches(study, rows))
+}
+
 fn extent(study: &Study, lanes: &mut [Lane]) -> usize {
     busy(lanes).map(|lane| lane.extent(study)).max().unwrap_or(0)
 }
@@ -31,8 +40,9 @@ pub fn full_gradient(study: &Study, lanes: &mut [Lane]) {
     let extent = extent(study, lanes);
     busy(lanes).for_each(|lane| lane.open_gradient(study));
     for rows in stripes(extent) {
-        let mut batch: heapless::Vec<Product, MAX_BATCH> =
-            busy(lanes).map(|lane| (&lane.residual[rows.clone()], &mut *lane.gradient)).collect();
+        let mut batch: heapless::Vec<Product, MAX_BATCH> = busy_on(study, lanes, &rows)
+            .map(|lane| (&lane.residual[rows.clone()], &mut *lane.gradient))
+            .collect();
         study.block.kernels.products(study.block.columns, None, &rows, &mut batch);
     }
 }
@@ -70,7 +80,7 @@ pub fn jump(study: &Study, lanes: &mut [Lane]) {
     busy(lanes).for_each(|lane| lane.change.clear(0..extent));
     for rows in stripes(extent) {
         for first in (0..study.block.features).step_by(64) {
-            for lane in busy(lanes) {
+            for lane in busy_on(study, lanes, &rows) {
                 let features = first..study.block.features.min(first + 64);
                 lane.change.add(
                     &study.block,
@@ -91,7 +101,7 @@ pub fn visit(study: &Study, lanes: &mut [Lane], scratch: &mut [f64]) {
     let (block, extent) = (&study.block, extent(study, lanes));
     busy(lanes).for_each(|lane| open_core(study, lane));
     for rows in stripes(extent) {
-        for lane in busy(lanes) {
+        for lane in busy_on(study, lanes, &rows) {
             extend_gram(study, lane, &rows, scratch);
             add_to_core_gradients(study, lane, &rows);
         }
@@ -104,7 +114,7 @@ pub fn visit(study: &Study, lanes: &mut [Lane], scratch: &mut [f64]) {
         );
     }
     for rows in stripes(extent) {
-        for lane in busy(lanes) {
+        for lane in busy_on(study, lanes, &rows) {
             lane.change.clear(rows.clone());
             let core = lane.set.core();
             lane.change.add(

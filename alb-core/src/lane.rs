@@ -24,6 +24,10 @@ const LOOSE: f64 = 0.02;
 /// but solving far below the sampling error would show in no loss.
 const LEAST_PENALTY: f64 = 2.0;
 
+/// A precision column's first solve is this many times looser still. Most of its many features only offset the
+/// convex matrix's bias, and the refinements drop them.
+const ROUGH: f64 = 10.0;
+
 /// How closely a solve meets the optimality conditions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
@@ -186,6 +190,15 @@ impl<'a> Lane<'a> {
         study.block.within + study.layout.own().class(last).end.next_multiple_of(LINE)
     }
 
+    /// Whether the row set has any of these rows of the block. A stripe of a tall one may lie in the held-out fold.
+    pub fn touches(&self, study: &Study, stripe: &Range<usize>) -> bool {
+        let overlaps = |start: usize, run: &Range<usize>| {
+            start + run.start < stripe.end && stripe.start < start + run.end
+        };
+        let mut runs = study.layout.own().runs(self.problem.rows);
+        runs.any(|(run, _)| overlaps(0, &run) || overlaps(study.block.within, &run))
+    }
+
     /// The weighted sum of a vector over the row set where there is an intercept, and zero otherwise.
     pub fn centring_sum(&self, study: &Study, vector: &[f64]) -> f64 {
         let runs = study.layout.own().runs(self.problem.rows).filter(|_| self.problem.has_intercept());
@@ -272,7 +285,10 @@ impl<'a> Lane<'a> {
     /// Joins the next step with these penalties, unless the lane has failed.
     pub fn penalize(&mut self, study: &Study, penalty: Penalty, precision: Precision) {
         if self.state != State::Failed {
-            let (tight, loose) = (study.options.tolerance, self.set_penalties(study, penalty));
+            let opens_column =
+                self.fresh && self.problem.is_refined() && matches!(self.problem.right, RightSide::Unit(_));
+            let loose = self.set_penalties(study, penalty) * if opens_column { ROUGH } else { 1.0 };
+            let tight = study.options.tolerance;
             self.tolerance = if precision == Precision::Tight { tight } else { tight.max(loose) };
             (self.state, self.precision) = (State::Busy, precision);
             if let (Penalty::Fixed(lambda), [last, before, _]) = (penalty, self.recent_penalties) {

@@ -127,6 +127,11 @@ impl<'a> Layout<'a> {
         Groups { bounds: &bounds[party * len..][..len] }
     }
 
+    /// Whether this is the first party that fits.
+    pub fn is_first(&self) -> bool {
+        self.fitting.trailing_zeros() as usize == self.party
+    }
+
     /// This party's rows.
     pub fn own(&self) -> Groups<'a> {
         self.overlap(self.party)

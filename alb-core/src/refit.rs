@@ -49,8 +49,12 @@ pub async fn refit<L: Link>(
         }
     }
     let active = features.iter().filter(|feature| feature.coefficient != 0.0).count() as f64;
-    let mut sums = [active, features.iter().map(|feature| feature.coefficient * feature.mean).sum()];
+    let means = features.iter().map(|feature| feature.coefficient * feature.mean).sum();
+    // The parties' intercepts can differ in their rounding, so all take one party's.
+    let share = f64::from(layout.is_first());
+    let mut sums = [active, means, share * baseline, share * fallback_baseline];
     batch.channel.sum(&mut sums).await?;
+    let [active, means, baseline, fallback_baseline] = sums;
 
     let components =
         choice.iter().enumerate().filter(|(place, chosen)| *place == 0 || chosen.weight > 0.0).map(
@@ -61,7 +65,7 @@ pub async fn refit<L: Link>(
                 score: chosen.score,
             },
         );
-    let (intercept, active) = (baseline - sums[1], sums[0] as u64);
+    let (intercept, active) = (baseline - means, active as u64);
     // A coefficient that has overflowed at any party shows in the intercept.
     let fallbacks = features.iter().map(|feature| feature.fallback);
     if !fallbacks.chain([intercept, fallback_baseline]).all(f64::is_finite) {

@@ -159,7 +159,7 @@ fn add_own_terms(terms: &mut Terms, study: &Study, lane: &mut Lane, rows: RowSet
         let (held_out, weight) =
             (layout.own().fold(class, fold), rows.weights[class] * reciprocal(layout.own().count(rows)));
         // One party counts the errors of the intercept alone.
-        if layout.fitting.trailing_zeros() as usize == layout.party {
+        if layout.is_first() {
             let Totals { count, sum, squares } = layout.totals(|c, f| f64::from((c, f) == (class, fold)));
             terms[class] = squares - intercept * (2.0 * sum - intercept * count);
         }

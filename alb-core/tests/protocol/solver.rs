@@ -229,3 +229,14 @@ fn the_core_allocates_nothing() {
     std::hint::black_box(Box::new(1));
     assert_eq!(CORE_ALLOCATIONS.get(), 1, "the counter must see an allocation");
 }
+
+#[test]
+fn all_parties_end_with_the_same_fit() {
+    for seed in 0..40 {
+        let mut parties = Design { unlabelled: 0.3, ..Design::pairs(30, 8) }.draw(seed);
+        // A large mean would hide the last bits of the intercept.
+        parties.iter_mut().flat_map(|party| &mut party.response).for_each(|y| *y -= 5.0);
+        let found = Run { options: with(Estimator::MeanFill), ..Run::default() }.fit(&parties).unwrap();
+        assert!(found.outcomes.iter().all(|outcome| outcome.fit.as_ref() == Some(found.fit())), "{seed}");
+    }
+}

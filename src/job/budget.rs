@@ -2,7 +2,7 @@
 
 use super::Local;
 use crate::{
-    Error, Settings,
+    Error, Infer, Settings,
     runner::{CHANNELS, Share},
 };
 use alb_core::{Limits, MAX_BATCH, Options, Shape};
@@ -20,6 +20,9 @@ const CELLS_FOR_TEAMS: usize = 50_000;
 
 /// Needs below this are taken to fit, which spares small jobs the look at the system.
 const SURELY_FREE: usize = 128 << 20;
+
+/// A party may keep this many bytes for its features' problems, however small its block.
+const ALWAYS_LEAN: usize = 32 << 20;
 
 pub(super) struct Plan {
     pub limits: Limits,
@@ -54,7 +57,9 @@ pub(super) fn plan(
     let small = per_team(LIMITS[0]).saturating_mul(wanted_teams) < SURELY_FREE;
     let free = if small { usize::MAX } else { free_memory() };
     let more = |limits| per_team(limits).saturating_sub(cells * size_of::<f64>());
-    let Some(limits) = LIMITS.into_iter().find(|&limits| more(limits) <= free) else {
+    let lean =
+        |limits| limits == Limits::SMALLEST || locals.iter().all(|local| is_lean(local, limits, settings));
+    let Some(limits) = LIMITS.into_iter().find(|&limits| more(limits) <= free && lean(limits)) else {
         let what = match locals {
             [local] => format!("party '{}'", local.table.name),
             _ => "the fit".into(),
@@ -80,6 +85,20 @@ fn bytes(local: &Local, parties: usize, limits: Limits, options: &Options) -> us
     shape.values_len(options).saturating_add(shape.workspace_len(options)).saturating_mul(size_of::<f64>())
 }
 
+/// Whether the problems in hand keep little for each feature beside the block. On a short, wide one they could
+/// outgrow it.
+fn is_lean(Local { table, .. }: &Local, limits: Limits, settings: &Settings) -> bool {
+    // Tuning leaves the rest of a batch untouched.
+    let batch = match &settings.infer {
+        Infer::None => 1,
+        Infer::Features(names) => names.len().clamp(1, limits.batch),
+        Infer::All => limits.batch,
+    };
+    let limits = Limits { batch, ..limits };
+    let shape = Shape { rows: 0, features: table.features.len(), parties: 1, limits };
+    shape.workspace_len(&settings.options) <= (table.values.len() / 3).max(ALWAYS_LEAN / size_of::<f64>())
+}
+
 /// The memory that this process can still get, within its container's limit.
 pub(crate) fn free_memory() -> usize {
     let Ok(mut system) = System::new() else { return usize::MAX };
@@ -96,21 +115,41 @@ mod tests {
     use super::*;
     use crate::Table;
 
-    #[test]
-    fn short_memory_costs_teams_first_and_then_limits() {
-        let ids = (0..50_000).map(|row| row.to_string()).collect();
-        let values = (0..50_000).map(f64::from).collect();
-        let table = Table::from_matrix("tall", ids, vec!["x".into()], values, None).unwrap();
-        let locals = [Local {
+    fn party(rows: usize, features: usize) -> [Local; 1] {
+        let table = Table::from_matrix(
+            "tall",
+            (0..rows).map(|row| row.to_string()).collect(),
+            (0..features).map(|feature| format!("x{feature}")).collect(),
+            (0..rows * features).map(|cell| cell as f64).collect(),
+            None,
+        );
+        [Local {
             party: 0,
-            table,
+            table: table.unwrap(),
             noise: 0.0,
             key: None,
             gaps: Vec::new(),
             targets: Vec::new(),
             device: None,
             device_notes: Vec::new(),
-        }];
+        }]
+    }
+
+    #[test]
+    fn a_short_wide_block_keeps_fewer_intervals_in_hand() {
+        let locals = party(10, 15_000);
+        let with = |infer| {
+            let settings = Settings { infer, ..Settings::default() };
+            plan(&locals, 3, &settings, Share::Everything, false, || usize::MAX).unwrap().limits
+        };
+        assert_eq!(with(Infer::None), LIMITS[0]);
+        assert_eq!(with(Infer::Features(vec!["x1".into()])), LIMITS[0]);
+        assert_eq!(with(Infer::All), LIMITS[1]);
+    }
+
+    #[test]
+    fn short_memory_costs_teams_first_and_then_limits() {
+        let locals = party(50_000, 1);
         let settings = Settings { threads: Some(4), ..Settings::default() };
         let with = |free| {
             plan(&locals, 8, &settings, Share::Everything, false, || free)

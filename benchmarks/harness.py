@@ -116,6 +116,8 @@ def data_sets(folder: Path) -> list[Path]:
 
 def simulate(folder: Path, design: str) -> list[Path]:
     run(ALB, "simulate", *design.split(), "--out", folder, "--seed", 1)
+    # Otherwise the writing would go on during the timings.
+    os.sync()
     return party_files(folder)
 
 

@@ -1,11 +1,12 @@
 """Time and peak memory of the default fit on very large studies, and how both grow with rows and features.
 
-With `alb`, memory is the whole process against all blocks as doubles. With `alb-mpi`, it is the largest rank
-against the largest block. The tall study needs 3 GB in the folder for temporary files.
+With `alb`, memory is the whole process against all parties' allowances. With `alb-mpi`, it is the largest
+rank against the least allowance. The tall study needs 3 GB in the folder for temporary files.
 """
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 
 from harness import (
@@ -16,6 +17,7 @@ from harness import (
     fit_command,
     header,
     keep_to_cores,
+    median,
     row,
     run,
     scratch,
@@ -33,18 +35,27 @@ RUNS = {
 }
 
 
-def block_bytes(path: Path) -> int:
+def memory_of(path: Path, parties: int, intervals: bool) -> tuple[int, float]:
+    """The bytes of a party's block as doubles, and what it may take in all beyond the program itself."""
     with path.open("rb") as file:
-        lines = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b""))
-    return 8 * (lines - 1) * len(columns(path))
+        rows = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b"")) - 1
+    block, problems = 8 * rows * len(columns(path)), 80 if intervals else 15
+    return block, 1.5 * block + rows * (300 + problems * (16 + 16 * parties))
+
+
+def program_bytes(folder: Path, parties: int, interface: str) -> int:
+    """The peak memory of a fit of next to nothing."""
+    files = simulate(folder, f"factor --rows 100 --features {parties} --parties {parties}")
+    return run(*fit_command(files, folder / "out", interface=interface)).peak
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
-    parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=["alb"])
+    parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--shrink", type=int, default=1, help="divides rows and features, down to 300 each")
     parser.add_argument("--cores", type=int, default=2)
+    parser.add_argument("--budget", type=float, default=90, help="seconds within which a timing is repeated")
     arguments = parser.parse_args()
 
     keep_to_cores(arguments.cores)
@@ -56,8 +67,8 @@ def main() -> None:
         "wall s",
         "CPU s",
         "peak MB",
-        "data MB",
-        "peak / data",
+        "blocks MB",
+        "allowed MB",
         "sweeps",
         "MB in sweeps",
     )
@@ -66,18 +77,22 @@ def main() -> None:
         rows, features = (max(count // arguments.shrink, 300) for count in size)
         with scratch() as folder:
             files = simulate(folder, f"factor --rows {rows} --features {features} {knobs}")
-            blocks = [block_bytes(path) for path in files]
+            memories = [memory_of(path, len(files), bool(options)) for path in files]
             for interface in arguments.interfaces:
                 label = name, f"{rows:,} x {features:,}", interface
+                command = fit_command(files, folder / "out", *options.split(), interface=interface)
                 try:
-                    cost = run(*fit_command(files, folder / "out", *options.split(), interface=interface))
+                    cost = median(partial(run, *command), arguments.budget)
                 except RunError as error:
                     row(*label, error.report(), *[""] * 6)
                     continue
                 costs[name, interface] = cost
-                data = sum(blocks) if interface == "alb" else max(blocks)
+                block, allowed = (
+                    map(sum, zip(*memories, strict=True)) if interface == "alb" else min(memories)
+                )
+                allowed += program_bytes(folder / interface, len(files), interface)
                 summary = json.loads((folder / "out/summary.json").read_text())
-                memory = round(cost.peak / 1e6), round(data / 1e6), cost.peak / data
+                memory = (round(size / 1e6) for size in (cost.peak, block, allowed))
                 row(
                     *label,
                     cost.wall,

@@ -157,7 +157,7 @@ def main() -> None:
     parser.add_argument("--small", default="510x900", metavar="NxP")
     parser.add_argument("--large", default="5000x9000", metavar="NxP")
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--budget", type=float, default=2, help="seconds within which a timing is repeated")
+    parser.add_argument("--budget", type=float, default=10, help="seconds within which a timing is repeated")
     arguments = parser.parse_args()
 
     cores, rivals = keep_to_cores(arguments.cores), []

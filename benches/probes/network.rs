@@ -6,7 +6,7 @@
 use alb::{
     Error,
     cli::Cli,
-    runner::{Port, Route, Runner, Share, Task, Threads, Transport, drive},
+    runner::{Port, Route, Runner, Task, Threads, Transport, drive},
 };
 use alb_core::LinkError;
 use std::{
@@ -73,26 +73,6 @@ impl Transport for Network {
 }
 
 impl Runner for Network {
-    fn process(&self) -> usize {
-        0
-    }
-
-    fn processes(&self) -> usize {
-        1
-    }
-
-    fn share(&self, _: &[String]) -> Result<Share, Error> {
-        Ok(Share::Everything)
-    }
-
-    fn gather<T>(&self, items: Vec<T>) -> Result<Option<Vec<T>>, Error> {
-        Ok(Some(items))
-    }
-
-    fn broadcast<T>(&self, value: Option<T>) -> Result<T, Error> {
-        Ok(value.unwrap())
-    }
-
     fn run<S, T>(
         &self,
         _: &[usize],

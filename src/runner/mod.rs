@@ -68,21 +68,33 @@ pub struct Task<S> {
 }
 
 /// The processes of a job. All of them must make the same calls in the same order.
+///
+/// The provided methods are those of a job with one process.
 pub trait Runner {
     /// This process's index.
-    fn process(&self) -> usize;
+    fn process(&self) -> usize {
+        0
+    }
 
     /// The number of processes.
-    fn processes(&self) -> usize;
+    fn processes(&self) -> usize {
+        1
+    }
 
     /// Deals out the files of these parties, or refuses their number.
-    fn share(&self, parties: &[String]) -> Result<Share, Error>;
+    fn share(&self, _parties: &[String]) -> Result<Share, Error> {
+        Ok(Share::Everything)
+    }
 
     /// Joins the items of all processes, in their order, at process 0. The others get `None`.
-    fn gather<T: Serialize + DeserializeOwned>(&self, items: Vec<T>) -> Result<Option<Vec<T>>, Error>;
+    fn gather<T: Serialize + DeserializeOwned>(&self, items: Vec<T>) -> Result<Option<Vec<T>>, Error> {
+        Ok(Some(items))
+    }
 
     /// Gives every process the value of process 0, which alone passes one.
-    fn broadcast<T: Serialize + DeserializeOwned>(&self, value: Option<T>) -> Result<T, Error>;
+    fn broadcast<T: Serialize + DeserializeOwned>(&self, value: Option<T>) -> Result<T, Error> {
+        Ok(value.expect("process 0 passes the value"))
+    }
 
     /// Does this process's tasks side by side, until all are done or one fails. `homes` has the process of
     /// every endpoint. The results come in any order.

@@ -1,6 +1,6 @@
 //! All parties in one process, on threads.
 
-use super::{CHANNELS, Port, Route, Runner, Share, Task, Transport, Yielder, drive};
+use super::{CHANNELS, Port, Route, Runner, Task, Transport, Yielder, drive};
 use crate::Error;
 use alb_core::LinkError;
 use std::{
@@ -28,26 +28,6 @@ pub struct Threads {
 }
 
 impl Runner for Threads {
-    fn process(&self) -> usize {
-        0
-    }
-
-    fn processes(&self) -> usize {
-        1
-    }
-
-    fn share(&self, _parties: &[String]) -> Result<Share, Error> {
-        Ok(Share::Everything)
-    }
-
-    fn gather<T>(&self, items: Vec<T>) -> Result<Option<Vec<T>>, Error> {
-        Ok(Some(items))
-    }
-
-    fn broadcast<T>(&self, value: Option<T>) -> Result<T, Error> {
-        Ok(value.expect("process 0 passes the value"))
-    }
-
     fn run<S: Send, T: Send>(
         &self,
         homes: &[usize],

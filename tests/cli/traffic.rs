@@ -4,7 +4,7 @@ use crate::support::*;
 use alb::{
     Error,
     cli::Cli,
-    runner::{Port, Route, Runner, Share, Task, Transport, drive},
+    runner::{Port, Route, Runner, Task, Transport, drive},
 };
 use alb_core::LinkError;
 use serde::Serialize;
@@ -52,18 +52,6 @@ impl Transport for Recorder {
 }
 
 impl Runner for Recorder {
-    fn process(&self) -> usize {
-        0
-    }
-
-    fn processes(&self) -> usize {
-        1
-    }
-
-    fn share(&self, _: &[String]) -> Result<Share, Error> {
-        Ok(Share::Everything)
-    }
-
     fn gather<T: Serialize>(&self, items: Vec<T>) -> Result<Option<Vec<T>>, Error> {
         Ok(Some(self.keep(items)))
     }

@@ -39,7 +39,7 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
     let pooled = Problem::plain(RowSet::LABELLED, Matrix::POOLED, RightSide::Response);
     let first = path::entry(&mut batches[0], pooled, Penalty::Fixed(1.0)).await?;
     let series = Series::new(first, RATIO, MEAN_FILL_PENALTIES);
-    let mean_fill = Path { candidate: Candidate::MeanFill, rows: RowSet::LABELLED, series, entry: 0.0 };
+    let mean_fill = Path::lasso(Candidate::MeanFill, RowSet::LABELLED, series);
     let safe = search_needed(batches, &mean_fill, PATIENCE, &mut arena.temporary()).await?;
 
     let (rows, series) = (weighted_rows(study, &safe.validation), LEVELS.down_to(study.options.lambda));

@@ -67,12 +67,7 @@ pub async fn ordinary_lasso<L: Link, const CHANNELS: usize>(
         Estimator::CompleteCase => (Candidate::CompleteCase, RowSet::COMPLETE),
         _ => (Candidate::MeanFill, RowSet::LABELLED),
     };
-    let path = Path {
-        candidate,
-        rows,
-        series: lasso_series(&mut batches[0], rows, Matrix::POOLED).await?,
-        entry: 0.0,
-    };
+    let path = Path::lasso(candidate, rows, lasso_series(&mut batches[0], rows, Matrix::POOLED).await?);
     let best = if path.series.fixed.is_some() {
         None
     } else {

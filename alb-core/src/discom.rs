@@ -85,12 +85,7 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
         let candidates = factors[..count]
             .iter()
             .map(|factor| Candidate::Discom { alpha1: factor * alpha1, alpha2: factor * alpha2 });
-        paths.extend(candidates.map(|candidate| Path {
-            candidate,
-            rows: RowSet::EVERYONE,
-            series,
-            entry: 0.0,
-        }));
+        paths.extend(candidates.map(|candidate| Path::lasso(candidate, RowSet::EVERYONE, series)));
     }
     let Some(&first) = paths.first() else {
         let weights = direction(options, RATIOS[ratios - 1]);

@@ -57,6 +57,7 @@ impl<L: Link> Batch<'_, L> {
             if lane.moved && share > 0.0 {
                 continue_move(lane, share.min(1.0));
             } else {
+                // It sits out the exchange.
                 lane.remember();
                 lane.state = State::Resting;
             }

@@ -77,8 +77,8 @@ pub struct Column<'a> {
     pub moments: Moments,
 }
 
-/// Up to `most` of the rows `0..rows`, in evenly spaced runs. Those are a cache line of cells long, or longer if
-/// there would be over 256.
+/// Up to `most` of the rows `0..rows`, in evenly spaced runs. Those are a cache line of cells long, or longer in
+/// a large sample, which gets 128 to 288 of them.
 fn spread_rows(rows: usize, most: usize) -> impl Iterator<Item = usize> {
     // A step in 1/65,536 of a row spares a division for each row.
     let count = rows.min(most) as u64;

@@ -9,6 +9,7 @@ pub use eligibility::admit;
 
 use crate::arena::{Arena, piece, total};
 use crate::batch::Batch;
+use crate::channel::Channel;
 use crate::choice::Choice;
 use crate::descent;
 use crate::error::Fault;
@@ -18,7 +19,8 @@ use crate::problem::{Matrix, Penalty, Problem, RightSide};
 use crate::setup::Study;
 use crate::tasks::{self, Batches};
 use crate::{
-    Estimate, Estimator, Event, Feature, IntervalMethod, Link, Missingness, NoInterval, Options, Shape, Stage,
+    Estimate, Estimator, Event, Feature, IntervalMethod, Link, MAX_BATCH, Missingness, NoInterval, Options,
+    Shape, Stage,
 };
 use core::cell::Cell;
 use pilot::Pilot;
@@ -112,6 +114,7 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
     batches[0].channel.reduce(&mut all, &mut add).await?;
     let (all, first) = (all[0].min(study.features) as usize, first as usize);
 
+    let width = common_width(&mut batches[0].channel, width).await?;
     let results = arena.zeroed::<Slot>(count);
     let slots = Cell::from_mut(&mut *results).as_slice_of_cells();
     let sums: heapless::Vec<_, CHANNELS> =
@@ -158,6 +161,14 @@ pub async fn infer<L: Link, const CHANNELS: usize>(
         });
     }
     Ok(missingness)
+}
+
+/// The narrowest batch of any team. Each has its own limits, and all must cut the targets into the same tasks.
+async fn common_width<L: Link>(channel: &mut Channel<'_, L>, own: usize) -> Result<usize, Fault> {
+    let mut teams_with = [0.0; MAX_BATCH + 1];
+    teams_with[own] = 1.0;
+    channel.merge(None, &mut teams_with).await?;
+    Ok((1..own).find(|&width| teams_with[width] > 0.0).unwrap_or(own))
 }
 
 /// Leaves a precision column in each of the first lanes, with the gradient of the unbiased covariance.

@@ -52,8 +52,8 @@ impl Kernels {
         Self(Level::try_detect().unwrap_or(Level::baseline()))
     }
 
-    /// Adds X'v to its sums, for each of several vectors v that have just `rows`. X is the `chosen` columns, or the
-    /// first ones: as many as each vector has sums.
+    /// Adds X'v to its sums, for each of several vectors v that have just `rows`. All have equally many sums, and X is
+    /// that many of the `chosen` columns, or of all.
     pub fn products(self, x: Columns, chosen: Option<&[u32]>, rows: &Range<usize>, batch: &mut [Product]) {
         dispatch!(self.0, simd => products(simd, x, chosen, rows, batch));
     }

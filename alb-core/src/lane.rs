@@ -24,7 +24,7 @@ const LOOSE: f64 = 0.02;
 /// but solving far below the sampling error would show in no loss.
 const LEAST_PENALTY: f64 = 2.0;
 
-/// A precision column's first solve is this many times looser still. Most of its many features only offset the
+/// A precision column's first move is this many times looser still. Most of its many features only offset the
 /// convex matrix's bias, and the refinements drop them.
 const ROUGH: f64 = 10.0;
 

@@ -75,6 +75,11 @@ pub struct Path {
 }
 
 impl Path {
+    /// A path of a baseline, whose penalties are fixed.
+    pub fn lasso(candidate: Candidate, rows: RowSet, series: Series) -> Self {
+        Self { candidate, rows, series, entry: 0.0 }
+    }
+
     pub fn problem(&self) -> Problem {
         let plain = |matrix| Problem::plain(self.rows, matrix, RightSide::Response);
         match self.candidate {

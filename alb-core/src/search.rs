@@ -4,7 +4,7 @@ use crate::arena::Arena;
 use crate::batch::Batch;
 use crate::crew::Crew;
 use crate::error::Fault;
-use crate::lane::Precision;
+use crate::lane::{Precision, State};
 use crate::layout::{COMPLETE, RowSet};
 use crate::path::{self, Path};
 use crate::setup::Study;
@@ -78,12 +78,13 @@ fn criterion(study: &Study, candidate: Candidate, validation: &Validation) -> f6
 }
 
 /// Walks this team's folds until `patience` penalties in a row have brought no progress, or the fits have too many
-/// features, can go no further or fail to converge.
+/// features, can go no further or fail to converge. A `needed` path must get somewhere.
 async fn search<L: Link>(
     batch: &mut Batch<'_, L>,
     crew: &mut Crew,
     path: &Path,
     patience: usize,
+    needed: bool,
 ) -> Result<Option<Best>, Fault> {
     let study @ Study { layout, options, .. } = batch.study;
     let folds = crew.own_folds(layout.folds);
@@ -104,12 +105,19 @@ async fn search<L: Link>(
         batch.lanes[..folds.len()]
             .iter_mut()
             .for_each(|lane| lane.penalize(study, path.penalty(index), precision));
-        let mut setbacks = [batch.step().await?.count_ones().into(), batch.converged().is_err().into()];
+        let undone = batch.step().await?.count_ones();
+        let mut setbacks = [undone, batch.mask(State::Failed) << folds.start].map(f64::from);
         batch.channel.merge(Some(crew), &mut setbacks).await?;
-        let [undone, failed] = setbacks;
+        let [undone, failed] = setbacks.map(|count| count as u32);
+        // A user who asks for a whole grid must not get the best of a part of it. The first failed fold's team
+        // speaks, so that the error does not depend on the teams.
+        let fatal = options.grid.is_some() || (needed && best.is_none());
+        if fatal && folds.contains(&(failed.trailing_zeros() as usize)) {
+            batch.converged()?;
+        }
         // Lower penalties would only admit more features, along which the wanted matrix is flatter still.
-        let stuck = undone == layout.folds as f64 && best.is_some();
-        if failed > 0.0 || stuck {
+        let stuck = undone as usize == layout.folds && best.is_some();
+        if failed > 0 || stuck {
             break;
         }
         if path.series.fixed.is_some() && index + 1 < path.series.count {
@@ -155,16 +163,11 @@ pub async fn search_all<L: Link, const CHANNELS: usize>(
     patience: usize,
     table: &mut [f64],
 ) -> Result<(), Fault> {
-    let Study { layout, options, .. } = batches[0].study;
-    let (folds, slots) = (layout.folds, Cell::from_mut(&mut *table).as_slice_of_cells());
+    let (folds, slots) = (batches[0].study.layout.folds, Cell::from_mut(&mut *table).as_slice_of_cells());
     let pieces = Crew::pieces(batches[0].channel.seat, paths.len(), folds);
     tasks::share(batches, Stage::Tuning, pieces, async |batch: &mut Batch<L>, piece| {
         let (index, mut crew) = (piece % paths.len(), Crew::of_piece(piece, pieces, paths.len()));
-        let best = search(batch, &mut crew, &paths[index], patience).await?;
-        // A user who asks for a whole grid must not get the best of a part of it.
-        if options.grid.is_some() || (best.is_none() && paths.len() == 1) {
-            batch.converged()?;
-        }
+        let best = search(batch, &mut crew, &paths[index], patience, paths.len() == 1).await?;
         if let Some(best) = best.filter(|_| crew.is_led_here()) {
             best.store(folds, &slots[index * Best::len(folds)..]);
         }

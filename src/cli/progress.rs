@@ -37,7 +37,7 @@ impl Meter {
     /// Moves the bar, or returns the log's next line if one is due.
     fn advance(&self, elapsed: Duration, stage: Stage, done: usize, total: usize) -> Option<String> {
         // Tuning comes in parts, and the end of one would pass for the end of all.
-        if self.quiet || elapsed < BAR_AFTER || done == total {
+        if self.quiet || elapsed < BAR_AFTER || done >= total {
             return None;
         }
         let stage = match stage {
@@ -60,7 +60,7 @@ impl Meter {
             && elapsed >= *next_line
         {
             *next_line = elapsed + elapsed.min(Duration::from_secs(60));
-            return Some(format!("{stage}: {}% after {} s", 100 * done / total.max(1), elapsed.as_secs()));
+            return Some(format!("{stage}: {}% after {} s", 100 * done / total, elapsed.as_secs()));
         }
         None
     }

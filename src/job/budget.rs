@@ -9,8 +9,12 @@ use alb_core::{Limits, MAX_BATCH, Options, Shape};
 use sysinfo::System;
 
 /// The fastest limits first, then those for when memory is short.
-const LIMITS: [Limits; 3] =
-    [Limits { channels: CHANNELS, batch: MAX_BATCH }, Limits { channels: 2, batch: 10 }, Limits::SMALLEST];
+const LIMITS: [Limits; 4] = [
+    Limits { channels: CHANNELS, batch: MAX_BATCH },
+    Limits { channels: 2, batch: 10 },
+    Limits { channels: 1, batch: 5 },
+    Limits::SMALLEST,
+];
 
 /// A fit has too few independent pieces of work to keep more teams busy.
 const MOST_TEAMS: usize = 8;
@@ -57,9 +61,11 @@ pub(super) fn plan(
     let small = per_team(LIMITS[0]).saturating_mul(wanted_teams) < SURELY_FREE;
     let free = if small { usize::MAX } else { free_memory() };
     let more = |limits| per_team(limits).saturating_sub(cells * size_of::<f64>());
-    let lean =
-        |limits| limits == Limits::SMALLEST || locals.iter().all(|local| is_lean(local, limits, settings));
-    let Some(limits) = LIMITS.into_iter().find(|&limits| more(limits) <= free && lean(limits)) else {
+    // On one thread, nobody could work while another batch waits.
+    let alone = settings.threads == Some(1) && matches!(share, Share::Everything);
+    let choices = LIMITS.map(|limits| Limits { channels: if alone { 1 } else { limits.channels }, ..limits });
+    let lean = |limits| locals.iter().all(|local| is_lean(local, limits, settings));
+    let Some(limits) = choices.into_iter().find(|&limits| more(limits) <= free && lean(limits)) else {
         let what = match locals {
             [local] => format!("party '{}'", local.table.name),
             _ => "the fit".into(),
@@ -74,10 +80,7 @@ pub(super) fn plan(
         // Further teams are a luxury, and get half of what is left at most.
         Share::Everything => wanted_teams.min(1 + (free - more(limits)) / 2 / per_team(limits).max(1)),
     };
-    // On one thread, nobody could work while another batch waits.
-    let channels =
-        if settings.threads == Some(1) && matches!(share, Share::Everything) { 1 } else { limits.channels };
-    Ok(Plan { limits: Limits { channels, ..limits }, teams })
+    Ok(Plan { limits, teams })
 }
 
 fn bytes(local: &Local, parties: usize, limits: Limits, options: &Options) -> usize {
@@ -87,16 +90,19 @@ fn bytes(local: &Local, parties: usize, limits: Limits, options: &Options) -> us
 
 /// Whether the problems in hand keep little for each feature beside the block. On a short, wide one they could
 /// outgrow it.
-fn is_lean(Local { table, .. }: &Local, limits: Limits, settings: &Settings) -> bool {
+fn is_lean(Local { table, targets, .. }: &Local, limits: Limits, settings: &Settings) -> bool {
     // Tuning leaves the rest of a batch untouched.
     let batch = match &settings.infer {
         Infer::None => 1,
-        Infer::Features(names) => names.len().clamp(1, limits.batch),
+        Infer::Features(names) => names.len().max(targets.len()).clamp(1, limits.batch),
         Infer::All => limits.batch,
     };
     let limits = Limits { batch, ..limits };
     let shape = Shape { rows: 0, features: table.features.len(), parties: 1, limits };
-    shape.workspace_len(&settings.options) <= (table.values.len() / 3).max(ALWAYS_LEAN / size_of::<f64>())
+    let holds_just_the_folds = limits.channels == 1 && batch <= settings.options.folds;
+    holds_just_the_folds
+        || shape.workspace_len(&settings.options)
+            <= (table.values.len() / 3).max(ALWAYS_LEAN / size_of::<f64>())
 }
 
 /// The memory that this process can still get, within its container's limit.

@@ -3,7 +3,7 @@
 use crate::data::Design;
 use crate::network::{Message, Party, Run};
 use crate::with;
-use alb_core::{Candidate, Estimator, Event, Grid, Options, Recipe, Score};
+use alb_core::{Candidate, Error, Estimator, Event, Grid, Options, Participant, Recipe, Score, Targets};
 use std::cell::RefCell;
 
 /// The validation curve of a candidate, as the first party's copies report it.
@@ -48,6 +48,30 @@ fn teams_share_out_the_folds_and_find_the_same_curves() {
     let ((expected, alone), (found, shared)) = (predictors(1), predictors(15));
     assert_eq!(found, expected);
     assert!(shared.iter().all(|&bytes| bytes > 0 && bytes < alone[0] / 4), "{shared:?} of {alone:?}");
+}
+
+#[test]
+fn teams_with_different_limits_find_the_same_intervals() {
+    let parties = Design::pairs(60, 10).draw(5);
+    let run = Run { targets: &|_| Targets::All, ..Run::default() };
+    let adjust = |participant: &mut Participant| participant.limits.batch -= 3 * participant.seat.team;
+    let found = Run { teams: 3, adjust: &adjust, ..run }.fit(&parties).unwrap();
+    assert_eq!(found.features, run.fit(&parties).unwrap().features);
+}
+
+#[test]
+fn a_grid_that_fails_gives_the_same_error_with_any_teams() {
+    let mut parties =
+        Design { patterns: vec![(0b11, 40)], features: vec![6, 6], ..Design::pairs(0, 0) }.draw(6);
+    for (power, column) in (1..).zip(parties.iter_mut().flat_map(|party| &mut party.columns)) {
+        *column = (0..40).map(|row| (f64::from(row) / 40.0).powi(power)).collect();
+    }
+    let grid = Some(Grid { count: 2, ratio: 1e-6 });
+    let options = Options { grid, folds: 2, tolerance: 1e-13, ..with(Estimator::MeanFill) };
+    let [alone, shared] =
+        [1, 2].map(|teams| Run { options, teams, ..Run::default() }.fit(&parties).unwrap_err());
+    assert!(matches!(alone, Error::NotConverged { .. }), "{alone:?}");
+    assert_eq!(shared, alone);
 }
 
 #[test]

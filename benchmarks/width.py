@@ -30,6 +30,12 @@ SHAPES = {
     "empty-cells": (900, 600, "factor --features {} --empty-cells 0.3"),
 }
 COMMANDS = ["check", "fit", "predict", "infer"]
+OTHER_COMMANDS = [
+    "example",
+    "simulate factor --rows 5000 --features 9000",
+    "study factor --draws 20 --methods auto",
+    "study factor --draws 20 --methods auto --noise 0.5",
+]
 LIBRARY = "library"
 MOST_TARGETS = 1000
 
@@ -61,6 +67,20 @@ def measure(name: str, files: list[Path], targets: str, arguments: argparse.Name
                 except RunError as error:
                     cells.append(error.report())
             row(name, interface, noise, *cells)
+
+
+def measure_others(arguments: argparse.Namespace) -> None:
+    """The commands that read no files. Under MPI each core has a rank."""
+    interfaces = [interface for interface in arguments.interfaces if interface != LIBRARY]
+    header("command", *interfaces)
+    for line in OTHER_COMMANDS:
+        cells = []
+        for interface in interfaces:
+            with scratch() as folder:
+                out = [] if line.startswith("study") else ["--out", folder]
+                cost = run(*launcher(interface, arguments.cores), *line.split(), *out)
+            cells.append(f"{cost.wall:.2f} ({cost.cpu:.2f})")
+        row(f"`{line}`", *cells)
 
 
 def main() -> None:
@@ -96,6 +116,7 @@ def main() -> None:
             step = len(features) // MOST_TARGETS
             targets = ",".join(features[::step]) if step > 1 else "all"
             measure(f"{shape}, {rows:,} x {len(features):,}", files, targets, arguments)
+    measure_others(arguments)
 
 
 if __name__ == "__main__":

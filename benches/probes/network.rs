@@ -136,13 +136,18 @@ pub fn measure() -> crate::Outcome {
         let (_, seconds) = fit("", options, Duration::from_millis(1))?;
         tables += &format!("| `{options}` | {} | {seconds:.2} |\n", counts(&state));
     }
-    tables += "\n| ranks | parties | teams | hops | messages | MB | projected s |\n| --- | --- | --- | --- | --- | --- | --- |\n";
-    for (parties, teams) in [(16, 1), (16, 4), (32, 1), (32, 4), (32, 8)] {
-        let (design, ranks) =
-            (format!("--rows 600 --features 320 --parties {parties} --missing-blocks 0.3"), parties * teams);
+    tables += "\n| size | ranks | parties | teams | hops | messages | MB | projected s |\n| --- | --- | --- | --- | --- | --- | --- | --- |\n";
+    let few = [1, 4, 16, 64].map(|teams| ([2000, 2000], 4, teams));
+    let many = [(16, 1), (16, 4), (32, 1), (32, 8)].map(|(parties, teams)| ([600, 320], parties, teams));
+    for ([rows, features], parties, teams) in few.into_iter().chain(many) {
+        let design = format!("--rows {rows} --features {features} --parties {parties} --missing-blocks 0.3");
+        let ranks = parties * teams;
         let (state, _) = fit(&design, &format!("--infer all --threads {ranks}"), Duration::ZERO)?;
-        tables +=
-            &format!("| {ranks} | {parties} | {teams} | {} | {:.2} |\n", counts(&state), state.projected);
+        tables += &format!(
+            "| {rows} x {features} | {ranks} | {parties} | {teams} | {} | {:.2} |\n",
+            counts(&state),
+            state.projected
+        );
     }
     println!("\n{tables}");
     Ok(())

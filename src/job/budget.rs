@@ -16,8 +16,9 @@ const LIMITS: [Limits; 4] = [
     Limits::SMALLEST,
 ];
 
-/// A fit has too few independent pieces of work to keep more teams busy.
-const MOST_TEAMS: usize = 8;
+/// Each team copies the records, and only many intervals keep more than a few busy.
+const MOST_TEAMS: usize = 64;
+const MOST_TEAMS_UNASKED: usize = 8;
 
 /// Under this many cells, a fit is over before a second team has paid for its set-up.
 const CELLS_FOR_TEAMS: usize = 50_000;
@@ -48,7 +49,9 @@ pub(super) fn plan(
         (Share::One { .. }, _) => 1,
         (Share::Everything, Some(threads)) => threads / workers,
         (Share::Everything, None) if cells < CELLS_FOR_TEAMS => 1,
-        (Share::Everything, None) => std::thread::available_parallelism().map_or(1, usize::from) / workers,
+        (Share::Everything, None) => {
+            (std::thread::available_parallelism().map_or(1, usize::from) / workers).min(MOST_TEAMS_UNASKED)
+        }
     };
     let wanted_teams = wanted_teams.clamp(1, MOST_TEAMS);
 

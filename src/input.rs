@@ -4,6 +4,7 @@
 //! the decimal mark. Its rows then stream into one block of numbers, which is sorted, encoded and filled in
 //! place. Whatever could be read in two ways is refused. `docs/input.md` has the rules.
 
+mod ahead;
 mod categories;
 mod cell;
 mod decimal;
@@ -50,6 +51,8 @@ pub struct ReadOptions {
     pub decimal: Option<DecimalMark>,
     /// The size past which a file is refused.
     pub limits: InputLimits,
+    /// Reads on two threads. That is faster where a core is idle, and changes no result.
+    pub read_ahead: bool,
 }
 
 /// What separates a number's whole part from its fraction.

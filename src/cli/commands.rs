@@ -18,6 +18,9 @@ use crate::{
 };
 use std::path::{Path, PathBuf};
 
+/// This many bytes are read before a second thread would pay.
+const QUICKLY_READ: u64 = 1 << 19;
+
 pub(super) fn party_names(files: &[PathBuf]) -> Vec<String> {
     files.iter().map(|file| input::party_name(file)).collect()
 }
@@ -28,6 +31,17 @@ fn refuse_folders(files: &[PathBuf]) -> Result<(), Error> {
         let (name, pattern) = (folder.display(), folder.join("*.csv"));
         Err(Error::Usage(format!("{name} is a folder: name each party's file, as in {}", pattern.display())))
     })
+}
+
+/// Tells the files that would keep their thread busy while other cores have nothing left to read.
+fn outsized(cli: &Cli, runner: &impl Runner, files: &[PathBuf]) -> impl Fn(&Path) -> bool + Sync {
+    let size = |file: &Path| file.metadata().map_or(0, |file| file.len());
+    let cores =
+        std::thread::available_parallelism().map_or(1, usize::from).min(cli.threads.unwrap_or(usize::MAX));
+    // Ranks cannot see how many of them share a node's cores.
+    let cores = if runner.processes() > 1 { 1 } else { cores as u64 };
+    let share = files.iter().map(|file| size(file)).sum::<u64>() / cores.max(1);
+    move |file| size(file) > share + share / 4 + QUICKLY_READ
 }
 
 pub(super) fn fit(cli: &Cli, FitArgs { out, study }: &FitArgs, runner: &impl Runner) -> Result<(), Error> {
@@ -78,9 +92,9 @@ pub(super) fn predict(cli: &Cli, args: &PredictArgs, runner: &impl Runner) -> Re
     refuse_folders(files)?;
     let parts = party_names(files).into_iter().map(|party| Part::load(&args.model, &party));
     let parts = parts.collect::<Result<Vec<_>, _>>()?;
+    let outsized = outsized(cli, runner, files);
     let own = parallel_map(parts.iter().zip(files).collect(), cli.threads, |(part, file)| {
-        let mut options = args.reading.options();
-
+        let mut options = ReadOptions { read_ahead: outsized(file), ..args.reading.options() };
         options.loose_ids |= part.loose_ids;
         input::read_for_prediction(file, &part.encoding, &options).map(|data| (part, data))
     })?;
@@ -113,9 +127,12 @@ fn read(
     runner: &impl Runner,
 ) -> Result<(Vec<Table>, Vec<Device>), Error> {
     refuse_folders(roster.own(&study.files))?;
+    let outsized = outsized(cli, runner, roster.own(&study.files));
     let tables = parallel_map(roster.own(&study.files).iter().collect(), cli.threads, |file| {
         let party = format_args!("party '{}'", input::party_name(file));
-        Ok(guard(party, || input::read(file, options))??)
+        Ok(guard(party, || {
+            input::read(file, &ReadOptions { read_ahead: outsized(file), ..options.clone() })
+        })??)
     })?;
     let mut tables = tables.into_iter().collect::<Result<Vec<_>, Error>>()?;
     let (files, devices) = (tables.len(), study.devices.open(options, cli.timeout())?);

@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::roles::{Role, Roles};
 use super::sheet::{Column, Sheet};
 use super::source::Source;
-use super::{Cause, DecimalMark, InputError, Note, ReadOptions, ids};
+use super::{Cause, DecimalMark, InputError, Note, ReadOptions, ahead, ids};
 use csv::ByteRecord;
 use std::collections::BTreeMap;
 
@@ -42,24 +42,27 @@ pub fn scan(
     let mut grid = Grid::new(stored.len(), (source.size / 4).min(limits.memory / 8) as usize);
     let (mut sheet, mut row_bytes, mut rows, mut headers) = (Sheet::default(), 0, 0, 0);
 
-    let (mut records, mut record) = (source.records(layout.delimiter, limits), ByteRecord::new());
-    while let Some(line) = records.next(&mut record)? {
-        if records.swallowed_rows(&record, line, names.len()) {
-            return Err(Cause::OpenQuote.at(line));
-        }
+    // A refusal must not wait for a thread that waits for a pipe.
+    let read_ahead = options.read_ahead && source.size > 0;
+    let mut records = source.records(layout.delimiter, limits);
+    let mut next = |record: &mut ByteRecord| match records.next(record)? {
+        Some(line) if records.swallowed_rows(record, line, names.len()) => Err(Cause::OpenQuote.at(line)),
+        line => Ok(line),
+    };
+    let mut add_row = |record: &ByteRecord, line: u64| {
         rows += usize::from(line > layout.header_line);
         if rows > limits.rows {
             return Err(Cause::TooLarge { what: "rows", limit: limits.rows }.at(line));
         } else if line <= layout.header_line || record.iter().all(holds_nothing) {
-            continue;
+            return Ok(());
         }
         let id = cell::text(record.get(roles.id).unwrap_or_default());
         let id = id.map_err(|cause| cause.at(line).under(&names[roles.id]))?;
-        if repeats_header(&record, &id, layout, roles.id).map_err(|cause| cause.at(line))? {
+        if repeats_header(record, &id, layout, roles.id).map_err(|cause| cause.at(line))? {
             headers += 1;
-            continue;
+            return Ok(());
         }
-        check_length(&record, layout).map_err(|cause| cause.at(line))?;
+        check_length(record, layout).map_err(|cause| cause.at(line))?;
         ids::check(&id).map_err(|cause| cause.at(line))?;
         row_bytes += ROW_BYTES + id.len();
         let mut row = grid.add_row(row_bytes, limits).map_err(|cause| cause.at(line))?;
@@ -80,6 +83,15 @@ pub fn scan(
         sheet.ids.push(id.into_owned());
         sheet.lines.push(line);
         sheet.present.push(present);
+        Ok(())
+    };
+    if read_ahead {
+        ahead::for_each(next, add_row)?;
+    } else {
+        let mut record = ByteRecord::new();
+        while let Some(line) = next(&mut record)? {
+            add_row(&record, line)?;
+        }
     }
     if sheet.ids.is_empty() {
         return Err(Cause::NoRows.into());

@@ -16,7 +16,7 @@ pub struct Source {
     pub head: Vec<u8>,
     /// The file's size on disk, or zero for a pipe.
     pub size: u64,
-    rest: Box<dyn Read>,
+    rest: Box<dyn Read + Send>,
 }
 
 impl Source {
@@ -25,7 +25,8 @@ impl Source {
         let size = file.metadata()?.len();
         let mut file = BufReader::new(file);
         let zipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-        let bytes: Box<dyn Read> = if zipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+        let bytes: Box<dyn Read + Send> =
+            if zipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut rest = BufReader::new(LineFeeds { text: text.chain(&b"\n"[..]), after_return: false });
 
@@ -52,7 +53,7 @@ impl Source {
     }
 
     /// The records of the whole file, the head included.
-    pub fn records(self, delimiter: u8, limits: &InputLimits) -> Records<impl Read + use<>> {
+    pub fn records(self, delimiter: u8, limits: &InputLimits) -> Records<impl Read + Send + use<>> {
         Records::new(Cursor::new(self.head).chain(self.rest), delimiter, limits)
     }
 }

@@ -137,3 +137,27 @@ fn damaged_files_give_a_sound_table_or_an_error() {
     }
     assert!(tables > 100 && errors > 100, "{tables} tables and {errors} errors");
 }
+
+#[test]
+fn reading_ahead_gives_the_same_table_or_the_same_first_error() {
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let (mut tables, mut errors) = (0, 0);
+    for _ in 0..24 {
+        // Enough rows for the two threads to reuse their buffers.
+        let mut rows: Vec<_> =
+            (0..8000).map(|row| format!("p{row},{},{}", row % 7, below(&mut random, 99))).collect();
+        for _ in 0..below(&mut random, 3) {
+            let row = below(&mut random, rows.len());
+            rows[row] = pick(&mut random, &["", "q,1", "q,\"1,2", "q,1,2,3", "id,y,x"]).to_string();
+        }
+        let [plain, ahead] = with_file(format!("id,y,x\n{}\n", rows.join("\n")), |path| {
+            [false, true].map(|read_ahead| {
+                let table = input::read(path, &ReadOptions { read_ahead, ..options() });
+                table.map(|table| format!("{table:?}")).map_err(|error| error.to_string())
+            })
+        });
+        *if plain.is_ok() { &mut tables } else { &mut errors } += 1;
+        assert!(plain == ahead, "{:?} and {:?}", plain.err(), ahead.err());
+    }
+    assert!(tables > 4 && errors > 4, "{tables} tables and {errors} errors");
+}

@@ -17,6 +17,9 @@ const NARROW: bool = usize::BITS < 64;
 /// The most vectors whose products share one read of a column.
 pub const TILE_VECTORS: usize = if NARROW { 1 } else { 5 };
 
+/// A matrix with up to this many numbers is taken to stay in cache, where prefetching only costs time.
+const CACHED: usize = 1 << 20;
+
 /// Cuts `0..rows` into stripes.
 pub fn stripes(rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(STRIPE).map(move |start| start..rows.min(start + STRIPE))
@@ -164,7 +167,7 @@ fn tile<S: Simd, const C: usize, const V: usize>(
     let mut sums = [[f64x8::splat(simd, 0.0); C]; V];
     for line in 0..lines {
         // With several vectors, the arithmetic keeps the processor from reading far enough ahead by itself.
-        if V > 1 {
+        if V > 1 && ahead > 0 {
             columns.iter().for_each(|column| prefetch(simd, column[line].as_ptr().wrapping_add(ahead)));
         }
         for (sums, vector) in sums.iter_mut().zip(vectors) {
@@ -210,8 +213,8 @@ fn products<S: Simd>(
         let place = place.min(count - 1);
         x.part(chosen.map_or(place, |chosen| chosen[place] as usize), rows)
     };
-    // The distance to the next tile's columns, where that is known.
-    let ahead = if chosen.is_none() { 4 * x.stride } else { 0 };
+    // The distance to the next tile's columns, where that is known and they must come from memory.
+    let ahead = if chosen.is_none() && x.values.len() > CACHED { 4 * x.stride } else { 0 };
     if NARROW {
         for first in 0..count {
             batch
@@ -224,7 +227,8 @@ fn products<S: Simd>(
         let columns @ [a, b, c, d] = from_fn(|c| column(first + c));
         // A tile's sums must fit in the registers, of which only AVX-512 has enough for a large one.
         if const { S::f64s::LEN == LINE } {
-            for group in batch.chunks_mut(TILE_VECTORS) {
+            for (index, group) in batch.chunks_mut(TILE_VECTORS).enumerate() {
+                let ahead = if index == 0 { ahead } else { 0 };
                 match group.len() {
                     1 => add_tile::<S, 4, 1>(simd, columns, (first, ahead), group),
                     2 => add_tile::<S, 4, 2>(simd, columns, (first, ahead), group),

@@ -16,8 +16,8 @@ use core::cell::Cell;
 /// A penalty must lower the error by this share of the response's variance to count as progress.
 const NEGLIGIBLE: f64 = 1e-6;
 
-/// Fits that have grown by this factor, and then by this many features, since the best one are fitting noise. Each
-/// further step would cost more than all before it.
+/// Fits that have grown by this factor, and then by this many features, since the best one are fitting noise, and
+/// further steps would be the costliest of all.
 const IDLE_GROWTH: f64 = 1.5;
 const IDLE_FEATURES: f64 = 50.0;
 

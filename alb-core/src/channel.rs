@@ -184,7 +184,7 @@ impl<'a, L: Link> Channel<'a, L> {
         let party = self.seat.party;
         for results in results.chunks_mut(SCALARS) {
             let crew = crew.as_deref_mut().unwrap_or(&mut self.teams);
-            let (header, others) = (crew.advance(), crew.others());
+            let (header, others) = (crew.next_header(), crew.others());
             let len = self.compose(|body| body.scalars(results))?;
             for other in others.clone() {
                 self.send_to(other, party, header, len).await?;
@@ -200,7 +200,8 @@ impl<'a, L: Link> Channel<'a, L> {
     }
 }
 
-fn advance(sequence: &mut u16) -> u16 {
+/// Returns a count of messages, and raises it for the next.
+pub fn advance(sequence: &mut u16) -> u16 {
     core::mem::replace(sequence, sequence.wrapping_add(1))
 }
 

@@ -1,6 +1,7 @@
 //! The teams that work on one thing together.
 
 use crate::Seat;
+use crate::channel::advance;
 use crate::wire::{Header, Kind};
 use core::ops::Range;
 
@@ -49,10 +50,8 @@ impl Crew {
     }
 
     /// The header of the crew's next round of messages.
-    pub fn advance(&mut self) -> Header {
-        let header = self.next;
-        self.next.sequence = header.sequence.wrapping_add(1);
-        header
+    pub fn next_header(&mut self) -> Header {
+        Header { kind: self.next.kind, sequence: advance(&mut self.next.sequence) }
     }
 }
 

@@ -190,7 +190,8 @@ fn tile<S: Simd, const C: usize, const V: usize>(
 fn add_tile<S: Simd, const C: usize, const V: usize>(
     simd: S,
     columns: [&[f64]; C],
-    (first, ahead): (usize, usize),
+    first: usize,
+    ahead: usize,
     batch: &mut [Product],
 ) {
     let totals = tile::<S, C, V>(simd, columns, from_fn(|v| batch[v].0), ahead);
@@ -219,7 +220,7 @@ fn products<S: Simd>(
         for first in 0..count {
             batch
                 .chunks_mut(1)
-                .for_each(|group| add_tile::<S, 1, 1>(simd, [column(first)], (first, ahead), group));
+                .for_each(|group| add_tile::<S, 1, 1>(simd, [column(first)], first, ahead, group));
         }
         return;
     }
@@ -230,20 +231,20 @@ fn products<S: Simd>(
             for (index, group) in batch.chunks_mut(TILE_VECTORS).enumerate() {
                 let ahead = if index == 0 { ahead } else { 0 };
                 match group.len() {
-                    1 => add_tile::<S, 4, 1>(simd, columns, (first, ahead), group),
-                    2 => add_tile::<S, 4, 2>(simd, columns, (first, ahead), group),
-                    3 => add_tile::<S, 4, 3>(simd, columns, (first, ahead), group),
-                    4 => add_tile::<S, 4, 4>(simd, columns, (first, ahead), group),
-                    _ => add_tile::<S, 4, 5>(simd, columns, (first, ahead), group),
+                    1 => add_tile::<S, 4, 1>(simd, columns, first, ahead, group),
+                    2 => add_tile::<S, 4, 2>(simd, columns, first, ahead, group),
+                    3 => add_tile::<S, 4, 3>(simd, columns, first, ahead, group),
+                    4 => add_tile::<S, 4, 4>(simd, columns, first, ahead, group),
+                    _ => add_tile::<S, 4, 5>(simd, columns, first, ahead, group),
                 }
             }
         } else {
             for group in batch.chunks_mut(2) {
                 if group.len() == 1 {
-                    add_tile::<S, 4, 1>(simd, columns, (first, ahead), group);
+                    add_tile::<S, 4, 1>(simd, columns, first, ahead, group);
                 } else {
-                    add_tile::<S, 2, 2>(simd, [a, b], (first, ahead), group);
-                    add_tile::<S, 2, 2>(simd, [c, d], (count.min(first + 2), ahead), group);
+                    add_tile::<S, 2, 2>(simd, [a, b], first, ahead, group);
+                    add_tile::<S, 2, 2>(simd, [c, d], count.min(first + 2), ahead, group);
                 }
             }
         }

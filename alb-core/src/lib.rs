@@ -34,6 +34,7 @@ mod options;
 mod outcome;
 mod participant;
 mod path;
+mod penalties;
 mod predict;
 mod problem;
 mod records;

@@ -100,7 +100,7 @@ async fn search<L: Link>(
         }
         _ => f64::INFINITY,
     };
-    let (mut best, mut least, mut stale, mut overgrown) = (None, f64::INFINITY, 0, f64::INFINITY);
+    let (mut best, mut least, mut stale) = (None::<Best>, f64::INFINITY, 0);
     for index in 0..path.series.count {
         batch.lanes[..folds.len()]
             .iter_mut()
@@ -146,9 +146,11 @@ async fn search<L: Link>(
                 validation = validate(batch, crew, rows).await?;
             }
             (best, least) = (Some(Best { index, validation }), value);
-            overgrown = IDLE_GROWTH * score.active + IDLE_FEATURES;
         }
-        if options.grid.is_none() && (stale == patience || score.active > overgrown) {
+        let overgrown = best.as_ref().is_some_and(|best| {
+            score.active > IDLE_GROWTH * best.validation.score(study).active + IDLE_FEATURES
+        });
+        if options.grid.is_none() && (stale == patience || overgrown) {
             break;
         }
     }

@@ -22,7 +22,7 @@ use std::{cell::RefCell, sync::LazyLock};
 
 /// A header is the message's kind, in one byte, and its number in the sequence.
 const HEADER: usize = 3;
-const KINDS: usize = 8;
+const KINDS: usize = 9;
 
 /// Fits that between them send every kind of message.
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -32,11 +32,19 @@ enum Scenario {
     PublishedIntervalInTeams,
     NoisyMeanFillWithInterval,
     CompleteCase,
+    FoldsInTeams,
 }
 
-const SCENARIOS: [Scenario; 5] = {
+const SCENARIOS: [Scenario; 6] = {
     use Scenario::*;
-    [AutoWithInterval, TunedDiscom, PublishedIntervalInTeams, NoisyMeanFillWithInterval, CompleteCase]
+    [
+        AutoWithInterval,
+        TunedDiscom,
+        PublishedIntervalInTeams,
+        NoisyMeanFillWithInterval,
+        CompleteCase,
+        FoldsInTeams,
+    ]
 };
 
 impl Scenario {
@@ -56,6 +64,7 @@ impl Scenario {
                 Run { noise: &|_| 0.3, ..with_interval(fixed(Estimator::MeanFill)) }
             }
             Self::CompleteCase => plain(fixed(Estimator::CompleteCase)),
+            Self::FoldsInTeams => Run { teams: 2, ..plain(loose(Estimator::MeanFill)) },
         }
     }
 }

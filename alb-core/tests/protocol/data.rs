@@ -102,6 +102,16 @@ impl Design {
     }
 }
 
+/// Two parties with powers of one variable, which are too nearly dependent to solve for without a penalty.
+pub fn powers() -> Vec<Party> {
+    let mut parties =
+        Design { patterns: vec![(0b11, 40)], features: vec![6, 6], ..Design::pairs(0, 0) }.draw(6);
+    for (power, column) in (1..).zip(parties.iter_mut().flat_map(|party| &mut party.columns)) {
+        *column = (0..40).map(|row| (f64::from(row) / 40.0).powi(power)).collect();
+    }
+    parties
+}
+
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     if count > 0.0 { sum / count } else { 0.0 }

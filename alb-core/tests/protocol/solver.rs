@@ -143,12 +143,7 @@ fn a_feature_that_two_parties_nearly_share_converges() {
 
 #[test]
 fn a_fit_that_does_not_converge_is_an_error() {
-    // Without a penalty, powers of one variable are too nearly dependent to solve for.
-    let mut parties =
-        Design { patterns: vec![(0b11, 40)], features: vec![6, 6], ..Design::pairs(0, 0) }.draw(6);
-    for (power, column) in (1..).zip(parties.iter_mut().flat_map(|party| &mut party.columns)) {
-        *column = (0..40).map(|row| (f64::from(row) / 40.0).powi(power)).collect();
-    }
+    let parties = crate::data::powers();
     let options = Options { lambda: Some(0.0), tolerance: 1e-13, ..with(Estimator::MeanFill) };
     assert!(matches!(Run { options, ..Run::default() }.fit(&parties), Err(Error::NotConverged { .. })));
 }

@@ -1,6 +1,6 @@
 //! How much work a fit takes and who does it, in counts.
 
-use crate::data::Design;
+use crate::data::{Design, powers};
 use crate::network::{Message, Party, Run};
 use crate::with;
 use alb_core::{Candidate, Error, Estimator, Event, Grid, Options, Participant, Recipe, Score, Targets};
@@ -61,11 +61,7 @@ fn teams_with_different_limits_find_the_same_intervals() {
 
 #[test]
 fn a_grid_that_fails_gives_the_same_error_with_any_teams() {
-    let mut parties =
-        Design { patterns: vec![(0b11, 40)], features: vec![6, 6], ..Design::pairs(0, 0) }.draw(6);
-    for (power, column) in (1..).zip(parties.iter_mut().flat_map(|party| &mut party.columns)) {
-        *column = (0..40).map(|row| (f64::from(row) / 40.0).powi(power)).collect();
-    }
+    let parties = powers();
     let grid = Some(Grid { count: 2, ratio: 1e-6 });
     let options = Options { grid, folds: 2, tolerance: 1e-13, ..with(Estimator::MeanFill) };
     let [alone, shared] =

@@ -57,8 +57,8 @@ pub use types::error::{Error, LinkError};
 pub use types::observer::{Event, Stage};
 pub use types::options::{Endpoint, Estimator, Family, Grid, IntervalMethod, Limits, Options};
 pub use types::outcome::{
-    Candidate, ColumnNoise, Component, Estimate, Feature, Fit, Involved, NoInterval, Outcome, Recipe,
-    SampleCounts, Score, Traffic,
+    Candidate, ColumnNoise, Component, Estimate, Feature, Fit, Involved, JointTest, NoInterval, Outcome,
+    Recipe, SampleCounts, Score, Traffic,
 };
 pub use types::records::{EmptyCell, Id, NoiseKey, Privacy, Records, Targets};
 pub use types::risk::{Hazard, probability, survival};

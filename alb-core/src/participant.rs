@@ -27,6 +27,9 @@ use crate::wire::link::Link;
 const ROWS_TO_FIT: u64 = 3;
 const ROWS_TO_TUNE: u64 = 10;
 
+/// A feature without a penalty takes a degree of freedom in every fold.
+const ROWS_PER_ADJUSTED: f64 = 3.0;
+
 /// Exact within-party moments of fewer rows than this would say too much about each.
 const ROWS_TO_HIDE_IN: u64 = 20;
 
@@ -58,6 +61,10 @@ struct Extras<'a> {
     holders: Option<&'a [u64]>,
     empty: &'a mut [EmptyCell],
     exact_events: bool,
+    adjusted: &'a [usize],
+    groups: &'a [&'a [usize]],
+    #[cfg(feature = "joint-tests")]
+    test_room: &'a mut [f64],
 }
 
 impl<'a> Informed<'a> {
@@ -71,6 +78,22 @@ impl<'a> Informed<'a> {
     /// without this consent such a party is refused before it sends anything.
     pub fn with_exact_events(mut self, allowed: bool) -> Self {
         self.extras.exact_events = allowed;
+        self
+    }
+
+    /// Keeps these features of this party in every fit, without a penalty.
+    pub fn with_adjusted(mut self, features: &'a [usize]) -> Self {
+        self.extras.adjusted = features;
+        self
+    }
+
+    /// Asks for a test of each of some groups of features, whose result comes as [`Event::Tested`].
+    ///
+    /// Each party lists its own members of every group, which may be none. `room` has at least
+    /// [`Shape::test_room_len`] numbers, with any contents.
+    #[cfg(feature = "joint-tests")]
+    pub fn with_groups(mut self, groups: &'a [&'a [usize]], room: &'a mut [f64]) -> Self {
+        (self.extras.groups, self.extras.test_room) = (groups, room);
         self
     }
 
@@ -110,6 +133,7 @@ enum Part {
     Refill,
     Pilot,
     Intervals,
+    Tests,
 }
 
 /// A party that has passed every check before the fit.
@@ -195,23 +219,27 @@ impl<'a> Participant<'a> {
 
         channel.members = counts.fitting;
         let is_published = data.options.intervals == IntervalMethod::Published;
+        let with_tests = cfg!(feature = "joint-tests") && !extras.groups.is_empty();
         let selection = match data.options.estimator {
             Estimator::CompleteCase => Selection::none(),
-            Estimator::Discom | Estimator::MeanFill if !with_intervals => Selection::none(),
+            Estimator::Discom | Estimator::MeanFill if !(with_intervals || with_tests) => Selection::none(),
             _ => selection::find(&mut channel, &data, &mut arena).await?,
         };
         let mut folds = Folds::new(data.block.features, &mut arena);
         let mut stages = Stages::<L, CHANNELS, WIDTH>::new(channel, (&data, limits), selection, arena);
         let mut fit = None;
-        let later = if with_intervals && !is_published {
-            &[Part::Refill, Part::Pilot, Part::Intervals][..]
-        } else {
-            &[]
-        };
+        let with_pilot = with_intervals && !is_published;
+        let parts = [
+            (Part::Fit, true),
+            (Part::Refill, with_pilot || with_tests),
+            (Part::Pilot, with_pilot),
+            (Part::Intervals, with_pilot),
+            (Part::Tests, with_tests),
+        ];
         // A stage's future is large, and an unoptimized build keeps a copy on the stack for each place that awaits one.
-        for &part in [Part::Fit].iter().chain(later) {
+        for &(part, _) in parts.iter().filter(|(_, is_needed)| *is_needed) {
             let width = match part {
-                Part::Fit | Part::Pilot => memory::lanes(limits, &data.options),
+                Part::Fit | Part::Pilot | Part::Tests => memory::lanes(limits, &data.options),
                 Part::Refill | Part::Intervals => limits.batch,
             };
             stages
@@ -231,6 +259,16 @@ impl<'a> Participant<'a> {
                     }
                     Part::Pilot => pilot::fit_folds(&mut fitters[0], &mut folds).await,
                     Part::Intervals => intervals::infer(fitters, width, &folds, features, arena).await,
+                    #[cfg(feature = "joint-tests")]
+                    Part::Tests => {
+                        let (groups, known) =
+                            ((extras.groups, &mut *extras.test_room), (&*features, &*extras.empty));
+                        let batches = (limits.batch, &mut folds);
+                        crate::inference::joint_test::test_groups(&mut fitters[0], batches, groups, known)
+                            .await
+                    }
+                    #[cfg(not(feature = "joint-tests"))]
+                    Part::Tests => Ok(()),
                 })
                 .await?;
             for cell in extras.empty.iter().filter(|cell| part == Part::Refill && cell.shift != 0.0) {
@@ -253,11 +291,12 @@ impl<'a> Participant<'a> {
 
     async fn get_ready<L: Link>(
         self,
-        Extras { holders, empty, exact_events }: &mut Extras<'_>,
+        extras: &mut Extras<'_>,
         link: &'a L,
         observer: &'a dyn Fn(Event),
     ) -> Result<Ready<'a, L>, Error> {
-        self.check_arguments(*holders, empty)?;
+        self.check_arguments(extras)?;
+        let Extras { holders, empty, exact_events, adjusted, groups, .. } = extras;
         let Records { response, privacy, .. } = self.records;
         let has_events = self.options.family != Family::Gaussian && response.iter().any(|y| !y.is_nan());
         if has_events && privacy.level() > 0.0 && !*exact_events {
@@ -266,11 +305,14 @@ impl<'a> Participant<'a> {
         let Self { seat, options, limits, records, features, workspace } = self;
         let (mut arena, targets) = (Arena::new(workspace), records.targets);
         let mut channel = Channel::new(link, 0, seat, records.ids.len(), limits.batch, &mut arena);
-        let agreed = handshake::agree(&mut channel, options, limits, &records, holders.is_some()).await?;
+        let agreed =
+            handshake::agree(&mut channel, options, limits, &records, (holders.is_some(), groups.len()))
+                .await?;
         let setup = set_up(
             &mut channel,
             (options, agreed),
             (records, *holders, empty),
+            adjusted,
             features,
             observer,
             &mut arena,
@@ -278,11 +320,13 @@ impl<'a> Participant<'a> {
         .await?;
         enough_rows(&setup.data, &setup.counts)?;
         let with_intervals =
-            eligibility::admit(&mut channel, &setup.data, (targets, empty), features).await?;
+            eligibility::admit(&mut channel, &setup.data, (targets, empty), !groups.is_empty(), features)
+                .await?;
         Ok(Ready { setup, with_intervals, limits: agreed.limits, channel, arena, features })
     }
 
-    fn check_arguments(&self, holders: Option<&[u64]>, empty: &[EmptyCell]) -> Result<(), Error> {
+    fn check_arguments(&self, extras: &Extras) -> Result<(), Error> {
+        let Extras { holders, empty, adjusted, groups, .. } = extras;
         let Self { seat, options, limits, records, .. } = self;
         seat.check()?;
         options.check()?;
@@ -327,9 +371,13 @@ impl<'a> Participant<'a> {
                 "each feature needs its noise, and its exact values for exact moments",
             ));
         }
-        if matches!(records.targets, Targets::Only(targets) if targets.iter().any(|&target| target >= features))
-        {
+        let targets = if let Targets::Only(targets) = records.targets { targets } else { &[] };
+        if [targets, adjusted].iter().chain(*groups).any(|list| list.iter().any(|&index| index >= features)) {
             return Err(Error::Misuse("a target is not one of the features"));
+        }
+        #[cfg(feature = "joint-tests")]
+        if !groups.is_empty() && extras.test_room.len() < shape.test_room_len() {
+            return Err(Error::Workspace { needed: shape.test_room_len(), given: extras.test_room.len() });
         }
         let (needed, given) = (shape.workspace_len(options), self.workspace.len());
         if given < needed { Err(Error::Workspace { needed, given }) } else { Ok(()) }
@@ -353,8 +401,13 @@ fn enough_rows(data: &PreparedData, counts: &SampleCounts) -> Result<(), Error> 
     if found < needed {
         return Err(Error::TooFewRows { found, needed, complete });
     }
-    let Totals { count, sum, .. } =
-        layout.totals_of(if complete { RowSet::COMPLETE } else { RowSet::LABELLED });
+    let rows = if complete { RowSet::COMPLETE } else { RowSet::LABELLED };
+    if ROWS_PER_ADJUSTED * data.roles.adjusted > found as f64 {
+        return Err(Error::Misuse(
+            "too many features are adjusted for: each needs three individuals with a response",
+        ));
+    }
+    let Totals { count, sum, .. } = layout.totals_of(rows);
     let found = if options.family == Family::Binomial { sum.min(count - sum) } else { sum } as u64;
     let needed = if tuned { layout.folds as u64 } else { 1 };
     if options.family != Family::Gaussian && found < needed {

@@ -40,7 +40,10 @@ impl Journal {
                 self.hazards.push(Hazard { time, hazard, fallback })
             }
             Event::Sweep { violation } => self.violations.push(violation),
-            Event::Progress { .. } | Event::Pilot { .. } | Event::PrecisionColumn { .. } => {}
+            Event::Tested { .. }
+            | Event::Progress { .. }
+            | Event::Pilot { .. }
+            | Event::PrecisionColumn { .. } => {}
         }
     }
 }

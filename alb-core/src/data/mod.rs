@@ -5,4 +5,5 @@ pub mod folds;
 pub mod layout;
 pub mod patterns;
 pub mod prepared;
+pub mod roles;
 pub mod timeline;

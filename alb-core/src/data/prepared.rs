@@ -2,6 +2,7 @@
 
 use crate::data::layout::Layout;
 use crate::data::patterns::Run;
+use crate::data::roles::Roles;
 use crate::data::timeline::Timeline;
 use crate::privacy::released::Block;
 use crate::types::observer::Event;
@@ -14,6 +15,7 @@ pub struct PreparedData<'a> {
     /// The labelled rows, sorted by their holders.
     pub runs: &'a [Run],
     pub timeline: Timeline<'a>,
+    pub roles: Roles<'a>,
     pub options: Options,
     /// The number of features at all fitting parties.
     pub features: f64,

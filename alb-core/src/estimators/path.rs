@@ -12,6 +12,7 @@ use crate::types::outcome::{Candidate, Recipe};
 use crate::wire::link::Link;
 
 const RIDGE: f64 = 0.3;
+const ADDED_RIDGE: f64 = 0.1;
 const SHARP_CONCAVITY: f64 = 12.0;
 const PLAIN_CONCAVITY: f64 = 2.0;
 
@@ -83,13 +84,13 @@ impl Path {
         Self { candidate, rows, series, entry: 0.0 }
     }
 
-    pub fn problem(&self, family: Family) -> Problem {
+    pub fn problem(&self, data: &PreparedData) -> Problem {
+        let family = data.options.family;
         match self.candidate {
             Candidate::MeanFill | Candidate::CompleteCase => plain(family, self.rows, Matrix::POOLED),
             Candidate::Discom { alpha1, alpha2 } => plain(family, self.rows, Matrix::discom(alpha1, alpha2)),
-            Candidate::Refined(recipe) => {
-                refined(self.rows, if recipe == Recipe::Ridged { RIDGE } else { 0.0 })
-            }
+            Candidate::Refined(Recipe::Ridged) => ridged(data, self.rows),
+            Candidate::Refined(_) => refined(self.rows, 0.0),
         }
     }
 
@@ -113,14 +114,11 @@ impl Path {
     /// A penalty as the user would give it. A fixed one is given back as it came, since scaling it there and back
     /// could change its last digit.
     pub fn lambda(&self, data: &PreparedData, index: usize) -> f64 {
-        match (self.penalty(index), data.options.lambda) {
-            (_, Some(fixed))
-                if index + 1 == self.series.count && self.candidate.estimator() == data.options.estimator =>
-            {
-                fixed
-            }
-            (Penalty::Fixed(lambda), _) => lambda * data.layout.response_scale,
-            (Penalty::Scaled { level, .. }, _) => level,
+        let is_asked = index + 1 == self.series.count && self.candidate.estimator() == data.options.estimator;
+        match (data.options.lambda, self.candidate) {
+            (Some(fixed), _) if is_asked => fixed,
+            (_, Candidate::Refined(_)) => self.series.at(index),
+            _ => self.series.at(index) * data.layout.response_scale,
         }
     }
 }
@@ -140,22 +138,33 @@ pub fn refined(rows: RowSet, ridge: f64) -> Problem {
     Problem { rows, surrogate, target: Matrix::target(ridge), right: RightSide::Supplied }
 }
 
+/// The ridge takes the place of a share of the covariances, so that it hardly shrinks a feature that stands alone.
+/// But that share of an adjusted feature's effect would pass to its correlates, so beside any it is added instead.
+fn ridged(data: &PreparedData, rows: RowSet) -> Problem {
+    if data.roles.adjusted == 0.0 {
+        return refined(rows, RIDGE);
+    }
+    let [surrogate, target] =
+        [Matrix::surrogate(0.0), Matrix::target(0.0)].map(|matrix| Matrix { ridge: ADDED_RIDGE, ..matrix });
+    Problem { surrogate, target, ..refined(rows, 0.0) }
+}
+
 /// Puts the first `lanes` lanes at the start of their paths.
 pub async fn begin<L: Link>(
     fitter: &mut Fitter<'_, L>,
     lanes: usize,
     path: &dyn Fn(usize) -> Path,
 ) -> Result<(), Error> {
-    let family = fitter.data.options.family;
+    let data = fitter.data;
     let path = |lane: usize| (lane < lanes).then(|| path(lane));
-    let first = |path: Path| if path.opens() { refined(path.rows, RIDGE) } else { path.problem(family) };
+    let first = |path: Path| if path.opens() { ridged(data, path.rows) } else { path.problem(data) };
     fitter.start(&mut (0..).map_while(path).map(first)).await?;
     let opening = |lane: usize| path(lane).filter(Path::opens);
     if (0..lanes).any(|lane| opening(lane).is_some()) {
         let level = |path: Path| OPENING.max(OPENING_SHARE * path.entry);
         let penalty = |path| (Penalty::Scaled { level: level(path), concavity: 0.0 }, Precision::Loose);
         fitter.step(&|lane| opening(lane).map(penalty), None).await?;
-        fitter.switch(&|lane, _| opening(lane).map(|path| path.problem(family))).await?;
+        fitter.switch(&|lane, _| opening(lane).map(|path| path.problem(data))).await?;
     }
     for halvings in 1..=MOST_HALVINGS {
         let penalty = |path: Path| {
@@ -167,7 +176,7 @@ pub async fn begin<L: Link>(
     Ok(())
 }
 
-/// The multiple of `unit` at which the first feature enters a fit.
+/// The multiple of `unit` at which the first feature with a penalty enters a fit.
 pub async fn entry<L: Link>(
     fitter: &mut Fitter<'_, L>,
     problem: Problem,
@@ -177,8 +186,8 @@ pub async fn entry<L: Link>(
     fitter.linearize(1);
     let lane = &mut fitter.batch.lanes[0];
     lane.set_penalties(fitter.batch.data, unit);
-    let multiples =
-        lane.gradient().iter().zip(lane.penalties()).map(|(gradient, unit)| gradient.abs() / unit);
+    let penalized = lane.gradient().iter().zip(lane.penalties()).filter(|&(_, &unit)| unit != 0.0);
+    let multiples = penalized.map(|(gradient, unit)| gradient.abs() / unit);
     let mut largest = [multiples.fold(0.0, worse)];
     fitter.channel.max(&mut largest).await?;
     Ok(largest[0])

@@ -1,7 +1,7 @@
 //! Fits the chosen paths on all rows, and turns their blend into coefficients in the original units.
 
 use crate::data::prepared::PreparedData;
-use crate::estimators::choice::Choice;
+use crate::estimators::choice::{Choice, Chosen};
 use crate::estimators::path::{self, Path};
 use crate::model::fitter::Fitter;
 use crate::numeric::dense::axpy;
@@ -61,23 +61,39 @@ impl Level {
     }
 }
 
+/// Adds shares of a lane's coefficients, in the original units, to the fitted ones and to the fallback.
+fn add_coefficients<L>(fitter: &Fitter<'_, L>, lane: usize, shares: [f64; 2], features: &mut [Feature]) {
+    let fitted = features.iter_mut().zip(fitter.lanes[lane].coefficients());
+    for (feature, x) in fitted.filter(|(feature, _)| feature.scale > 0.0) {
+        let coefficient = x * fitter.data.layout.response_scale / feature.scale;
+        feature.coefficient += shares[0] * coefficient;
+        feature.fallback += shares[1] * coefficient;
+    }
+}
+
 pub async fn refit<L: Link>(
     fitter: &mut Fitter<'_, L>,
     choice: &Choice,
     features: &mut [Feature],
 ) -> Result<Fit, Error> {
-    let data @ PreparedData { layout, observer, options, .. } = fitter.data;
-    let mut null = Level { intercept: 0.0, baseline: [0.0; MAX_PERIODS] };
-    if options.family != Family::Gaussian {
-        fitter
-            .start(&mut [path::plain(options.family, choice[0].path.rows, Matrix::POOLED)].into_iter())
-            .await?;
-        null = Level::of(fitter, 0);
+    let data @ PreparedData { layout, observer, options, roles, .. } = fitter.data;
+    // What the weights leave goes to the fit of the adjusted features alone.
+    let mut nulls = [Level { intercept: 0.0, baseline: [0.0; MAX_PERIODS] }; 2];
+    let is_blend = matches!(options.estimator, Estimator::Auto | Estimator::Refined);
+    if options.family != Family::Gaussian || roles.adjusted > 0.0 {
+        let rows = choice[0].path.rows;
+        let problems = [path::plain(options.family, rows, Matrix::POOLED), path::refined(rows, 0.0)];
+        let last = usize::from(is_blend && roles.adjusted > 0.0);
+        fitter.start(&mut problems.into_iter().take(last + 1)).await?;
+        let lanes = [last, if options.estimator == Estimator::Auto { 0 } else { last }];
+        nulls = lanes.map(|lane| Level::of(fitter, lane));
+        let left = |weight: fn(&Chosen) -> f64| 1.0 - choice.iter().map(weight).sum::<f64>();
+        add_coefficients(fitter, lanes[0], [left(|chosen| chosen.weight), 0.0], features);
+        add_coefficients(fitter, lanes[1], [0.0, left(|chosen| chosen.fallback_weight)], features);
     }
     path::begin(fitter, choice.len(), &|lane| choice[lane].path).await?;
     let total = choice.iter().map(|chosen| chosen.path.series.count).max().unwrap_or(0);
     // The tolerance is far below any sampling error, so a fit that only has a share in a blend need not insist on it.
-    let is_blend = matches!(options.estimator, Estimator::Auto | Estimator::Refined);
     let last = if is_blend { Precision::Close } else { Precision::Tight };
     fitter.set_watched(true);
     for index in 0..total {
@@ -96,17 +112,11 @@ pub async fn refit<L: Link>(
     fitter.set_watched(false);
     fitter.converged()?;
 
-    let (mut level, mut fallback_level) = (null, null);
-    for (index, (lane, chosen)) in fitter.lanes.iter().zip(choice).enumerate() {
-        level.add(chosen.weight, &null, &Level::of(fitter, index));
-        fallback_level.add(chosen.fallback_weight, &null, &Level::of(fitter, index));
-        for (feature, x) in
-            features.iter_mut().zip(lane.coefficients()).filter(|(feature, _)| feature.scale > 0.0)
-        {
-            let coefficient = x * layout.response_scale / feature.scale;
-            feature.coefficient += chosen.weight * coefficient;
-            feature.fallback += chosen.fallback_weight * coefficient;
-        }
+    let [mut level, mut fallback_level] = nulls;
+    for (lane, chosen) in choice.iter().enumerate() {
+        level.add(chosen.weight, &nulls[0], &Level::of(fitter, lane));
+        fallback_level.add(chosen.fallback_weight, &nulls[1], &Level::of(fitter, lane));
+        add_coefficients(fitter, lane, [chosen.weight, chosen.fallback_weight], features);
     }
     for (period, end) in data.timeline.periods.iter().enumerate() {
         observer(Event::Baseline {

@@ -71,7 +71,7 @@ async fn search<L: Link>(
     let penalty = |index: usize, lane: usize| (lane < folds.len()).then(|| (path.penalty(index), precision));
     let is_refined = matches!(path.candidate, Candidate::Refined(_));
     let most_active = if is_refined && path.series.fixed.is_none() {
-        (layout.totals_of(RowSet::LABELLED).count / 2.0).max(ALWAYS_ALLOWED)
+        (layout.totals_of(RowSet::LABELLED).count / 2.0).max(ALWAYS_ALLOWED) + data.roles.adjusted
     } else {
         f64::INFINITY
     };
@@ -110,7 +110,8 @@ async fn search<L: Link>(
                 score,
             });
         }
-        stale = if value < least - NEGLIGIBLE || score.active == 0.0 { 0 } else { stale + 1 };
+        let is_empty = score.active <= data.roles.adjusted;
+        stale = if value < least - NEGLIGIBLE || is_empty { 0 } else { stale + 1 };
         if value < least {
             (best, least) = (Some(Best { index, validation }), value);
         }

@@ -30,12 +30,13 @@ struct Overlap {
     peer: usize,
 }
 
-/// Marks each target as open or as refused, and says whether any party wants an interval. If so, it refuses a
-/// study that is too thin for them. All parties take part, fitting or not.
+/// Marks each target as open or as refused, and says whether any party wants an interval. If so, or if there
+/// are tests, it refuses a study that is too thin for them. All parties take part, fitting or not.
 pub async fn admit<L: Link>(
     channel: &mut Channel<'_, L>,
     data: &PreparedData<'_>,
     (targets, empty): (Targets<'_>, &[EmptyCell]),
+    with_tests: bool,
     features: &mut [Feature],
 ) -> Result<bool, Error> {
     let PreparedData { layout, .. } = data;
@@ -46,20 +47,12 @@ pub async fn admit<L: Link>(
     };
     let asks = all.len() + listed.len() > 0;
     for target in all.chain(listed.iter().copied()) {
-        let feature = &mut features[target];
-        feature.inference = Some(if !fits {
-            Err(NoInterval::LeftOut)
-        } else if feature.scale == 0.0 {
-            Err(NoInterval::Constant)
-        } else if has_few_cases(data, rows.labelled(), target, &empty[cells_of(empty, target)]) {
-            Err(NoInterval::FewCases)
-        } else {
-            Ok(Estimate { value: 0.0, std_error: 0.0 })
-        });
+        let refusal = if fits { refusal(data, (features, empty), target) } else { Some(NoInterval::LeftOut) };
+        features[target].inference = Some(refusal.map_or(Ok(Estimate { value: 0.0, std_error: 0.0 }), Err));
     }
     let mut anyone_asks = false;
     channel.all_gather(&asks, |_, &asks| anyone_asks |= asks).await?;
-    if !anyone_asks {
+    if !(anyone_asks || with_tests) {
         return Ok(false);
     }
 
@@ -99,7 +92,20 @@ pub async fn admit<L: Link>(
         let parties = if smaller { [peer, party] } else { [party, peer] };
         return Err(Error::ThinOverlap { parties, found: individuals, needed: LEAST_OVERLAP });
     }
-    Ok(true)
+    Ok(anyone_asks)
+}
+
+/// Why a feature's own values rule out an interval.
+pub fn refusal(
+    data: &PreparedData,
+    (features, empty): (&[Feature], &[EmptyCell]),
+    feature: usize,
+) -> Option<NoInterval> {
+    if features[feature].scale == 0.0 {
+        return Some(NoInterval::Constant);
+    }
+    let rows = interval_rows(&data.options).labelled();
+    has_few_cases(data, rows, feature, &empty[cells_of(empty, feature)]).then_some(NoInterval::FewCases)
 }
 
 /// Whether all but a few rows have one value. Cells that were `empty` do not count.

@@ -166,27 +166,66 @@ impl<'a> Influences<'a> {
         batch.channel.sum(&mut self.allowances[..lanes]).await
     }
 
+    fn part(&self, estimator: usize, lane: usize) -> &Part {
+        &self.parts[estimator * self.lanes + lane]
+    }
+
+    fn covariance(&self, lane: usize, a: usize, b: usize) -> f64 {
+        let (first, second) = (self.part(a, lane), self.part(b, lane));
+        let model = dot(&first.shifts, &second.shifts) / REPLICATES as f64;
+        first.products[b] + first.with_multiples + second.with_multiples + model
+    }
+
+    /// The most precise average of a lane's estimators.
+    pub fn blend(&self, pilot: &Pilot, lane: usize) -> Blend {
+        let (value, variance) = (self.part(0, lane).value, self.covariance(lane, 0, 0));
+        if pilot.estimators.len() == 1 {
+            return Blend { value, variance, share: 0.0 };
+        }
+        // Where the parties' parts of a column cancel, their errors cancel too, but only on the complete rows.
+        let gain = variance - self.covariance(lane, 0, 1);
+        let difference = gain + self.covariance(lane, 1, 1) - self.covariance(lane, 0, 1);
+        let share = (gain * reciprocal(difference)).clamp(0.0, 1.0);
+        Blend {
+            value: value + share * (self.part(1, lane).value - value),
+            variance: variance + share * (share * difference - 2.0 * gain),
+            share,
+        }
+    }
+
     /// The estimate in a lane, for a standardized feature and response.
     pub fn estimate(&self, pilot: &Pilot, lane: usize) -> Estimate {
-        let part = |index: usize| &self.parts[index * self.lanes + lane];
-        let covariance = |a: usize, b: usize| {
-            let model = dot(&part(a).shifts, &part(b).shifts) / REPLICATES as f64;
-            part(a).products[b] + part(a).with_multiples + part(b).with_multiples + model
-        };
-        let (mut value, mut variance) = (part(0).value, covariance(0, 0));
-        if pilot.estimators.len() > 1 {
-            // Where the parties' parts of a column cancel, their errors cancel too, but only on the complete rows.
-            let gain = variance - covariance(0, 1);
-            let difference = gain + covariance(1, 1) - covariance(0, 1);
-            let share = (gain * reciprocal(difference)).clamp(0.0, 1.0);
-            value += share * (part(1).value - value);
-            variance += share * (share * difference - 2.0 * gain);
-        }
+        let (Blend { value, mut variance, .. }, shifts) =
+            (self.blend(pilot, lane), &self.part(0, lane).shifts);
         // The replicates' part is an estimate from few draws, which calls for Student's quantile and not the normal.
-        let share = dot(&part(0).shifts, &part(0).shifts) * reciprocal(REPLICATES as f64 * covariance(0, 0));
+        let share = dot(shifts, shifts) * reciprocal(REPLICATES as f64 * self.covariance(lane, 0, 0));
         variance *= 1.0 + STUDENT * share.min(1.0) * share.min(1.0) / REPLICATES as f64;
         Estimate { value, std_error: libm::sqrt(self.allowances[lane].widen(pilot.overfit * variance)) }
     }
+
+    /// Writes each labelled row's influence on a lane's blend, and then each replicate's.
+    #[cfg(feature = "joint-tests")]
+    pub fn write(&self, pilot: &Pilot, lane: usize, out: &mut [f64]) {
+        use crate::numeric::dense::axpy;
+        let (rows, share) = (pilot.estimators[0].contrast.len(), self.blend(pilot, lane).share);
+        out.fill(0.0);
+        for ((index, estimator), share) in pilot.estimators.iter().enumerate().zip([1.0 - share, share]) {
+            axpy(
+                &mut out[..estimator.contrast.len()],
+                share,
+                &self.values[(index * self.lanes + lane) * rows..],
+            );
+            axpy(&mut out[rows..], share / libm::sqrt(REPLICATES as f64), &self.part(index, lane).shifts);
+        }
+    }
+}
+
+/// An estimate with the variance that its influences give, before any allowance.
+pub struct Blend {
+    pub value: f64,
+    pub variance: f64,
+    /// That of the estimator from the complete rows.
+    share: f64,
 }
 
 /// This party's part of an estimate. It leaves in `left` what the scores do not explain of the column's predictor.

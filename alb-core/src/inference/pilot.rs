@@ -95,7 +95,7 @@ impl<'a> Folds<'a> {
     }
 
     pub fn new(features: usize, arena: &mut Arena<'a>) -> Self {
-        Self { means: arena.zeroed(features), variances: arena.zeroed(features), active: 0.0 }
+        Self { means: arena.take(features), variances: arena.take(features), active: 0.0 }
     }
 }
 
@@ -128,6 +128,8 @@ pub async fn fit_folds<L: Link>(fitter: &mut Fitter<'_, L>, folds: &mut Folds<'_
     }
     fitter.converged()?;
 
+    folds.means.fill(0.0);
+    folds.variances.fill(0.0);
     for (fold, lane) in fitter.lanes[..fits].iter().enumerate() {
         (data.observer)(Event::Pilot { fold, coefficients: lane.coefficients() });
         axpy(folds.means, 1.0 / fits as f64, lane.coefficients());

@@ -1,7 +1,7 @@
 //! Intervals, p-values and their adjustment for many features.
 
 use crate::numeric::scalar::BISECTIONS;
-use crate::types::outcome::Estimate;
+use crate::types::outcome::{Estimate, JointTest};
 use core::f64::consts::FRAC_1_SQRT_2;
 
 /// No confidence level below 1 has a larger normal quantile.
@@ -26,6 +26,23 @@ impl Estimate {
     /// The two-sided p-value for a coefficient of zero.
     pub fn p_value(&self) -> f64 {
         two_sided(self.value / self.std_error)
+    }
+}
+
+impl JointTest {
+    /// The chance of a statistic at least this large, if no feature of the group has an effect.
+    pub fn p_value(&self) -> f64 {
+        let (shape, x) = (self.df / 2.0, self.statistic / 2.0);
+        let front = libm::exp(shape * libm::log(x) - x - libm::lgamma(shape));
+        // Both expansions of the incomplete gamma function converge within a few times the root of the shape.
+        let terms = 100 + 10 * libm::sqrt(shape) as u32;
+        if x < shape + 1.0 {
+            let series = (1..=terms).rev().fold(1.0, |rest, term| 1.0 + rest * x / (shape + f64::from(term)));
+            1.0 - front * series / shape
+        } else {
+            let level = |rest: f64, term: f64| term * (term - shape) / (x + 2.0 * term + 1.0 - shape - rest);
+            front / (x + 1.0 - shape - (1..=terms).rev().map(f64::from).fold(0.0, level))
+        }
     }
 }
 
@@ -66,6 +83,21 @@ mod tests {
             &[1.0 - 2.0 * 1.959963984540054, 1.0 + 2.0 * 1.959963984540054],
         );
         assert_close(&[estimate.p_value()], &[0.6170750774519738]);
+    }
+
+    #[test]
+    fn joint_tests_use_the_chi_squared_tail() {
+        let tail = |statistic, df| JointTest { statistic, df }.p_value();
+        for z in [0.0, 0.3, 1.7, 1.96, 9.0, 30.0] {
+            assert!((tail(z * z, 1.0) / two_sided(z) - 1.0).abs() < 1e-9, "{z}");
+        }
+        // With even degrees of freedom, the tail is a sum of Poisson probabilities.
+        for (statistic, df) in [(1.0, 2), (30.0, 10), (290.0, 300), (303.0, 300), (9300.0, 9000)] {
+            let mean: f64 = statistic / 2.0;
+            let poisson = |count: f64| libm::exp(count * libm::log(mean) - mean - libm::lgamma(count + 1.0));
+            let expected: f64 = (0..df / 2).map(f64::from).map(poisson).sum();
+            assert!((tail(statistic, df.into()) / expected - 1.0).abs() < 1e-9, "{statistic} {df}");
+        }
     }
 
     #[test]

@@ -49,9 +49,18 @@ impl<'a> TargetList<'a> {
         (task..self.all).step_by(self.tasks)
     }
 
+    #[cfg(feature = "joint-tests")]
+    pub fn len(&self) -> usize {
+        self.all
+    }
+
     pub fn own(&self, task: usize) -> OwnTargets {
+        self.own_among(self.places(task))
+    }
+
+    pub fn own_among(&self, places: impl Iterator<Item = usize>) -> OwnTargets {
         let feature =
             |place: usize| self.own.get(place.wrapping_sub(self.first)).map(|&feature| feature as usize);
-        self.places(task).map(feature).collect()
+        places.map(feature).collect()
     }
 }

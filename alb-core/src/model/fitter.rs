@@ -25,6 +25,9 @@ use core::ops::{Deref, DerefMut};
 /// The Newton steps of a lasso that must meet the tolerance.
 const MOST_NEWTON_STEPS: usize = 500;
 
+/// The steps to the fit of the adjusted features alone. Later steps go on to improve it.
+const ADJUSTING_STEPS: usize = 5;
+
 /// No row weighs less than this in the surrogate, against a mean of 1. That bounds a step under separation.
 const LEAST_WEIGHT: f64 = 0.02;
 
@@ -99,13 +102,18 @@ impl<'a, L: Link> Fitter<'a, L> {
         Self { batch, models, stale: 0 }
     }
 
-    /// Gives the first lanes new problems at x = 0.
+    /// Gives the first lanes new problems, at the fit of the adjusted features alone.
     pub async fn start(&mut self, problems: &mut dyn Iterator<Item = Problem>) -> Result<(), Error> {
         let started = self.batch.start(problems);
         self.stale = 0;
         self.models.pooled.clear(self.batch.data);
         self.models.lanes.iter_mut().for_each(|joint| joint.clear(self.batch.data));
-        self.refit_models((1 << started) - 1, &|_| Precision::Loose, None).await
+        self.refit_models((1 << started) - 1, &|_| Precision::Loose, None).await?;
+        let penalty = |lane: usize| (lane < started).then_some((Penalty::Prohibitive, Precision::Loose));
+        for _ in 0..if self.batch.data.roles.adjusted > 0.0 { ADJUSTING_STEPS } else { 0 } {
+            self.step(&penalty, None).await?;
+        }
+        Ok(())
     }
 
     /// Takes a step in each lane that `penalty` gives a penalty for. With the teams that share the folds, it also
@@ -241,13 +249,13 @@ impl<'a, L: Link> Fitter<'a, L> {
 
         // The best multiples of the predictors are a Newton step that sweeps would take long over, if the predictors
         // are collinear.
-        let (ridge, mut slopes) = (problem.target.ridge, [0.0; MAX_SCORES]);
-        let slopes = joint.best_slopes(Some(ridge), &mut slopes, room);
+        let mut slopes = [0.0; MAX_SCORES];
+        let slopes = joint.best_slopes(Some(problem.target), &mut slopes, room);
         for (place, slope) in slopes.iter_mut().enumerate() {
             *slope = slope.min(MOST_GROWTH * joint.unit(place)).max(0.0);
         }
         let multiple = joint.place_of(layout.party).map_or(1.0, |place| slopes[place] / joint.unit(place));
-        slopes.iter_mut().for_each(|slope| *slope *= 1.0 - ridge);
+        slopes.iter_mut().for_each(|slope| *slope *= problem.target.within);
 
         // Few shared rows say little of how a feature goes with another party's score, so it is presumed not to.
         let lacking = |place: usize| {

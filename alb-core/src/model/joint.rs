@@ -6,6 +6,7 @@ use crate::model::scores::{MAX_SCORES, Score};
 use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::dense::{Cholesky, dot, packed, pairs, triangle};
 use crate::numeric::scalar::exp;
+use crate::solver::problem::Matrix;
 use crate::types::options::Family;
 use crate::wire::message::Scalars;
 use bytemuck::{Pod, Zeroable};
@@ -27,7 +28,7 @@ pub struct Size {
     pub square: f64,
     /// The variance of its noise.
     pub noise: f64,
-    /// The sum of its squared coefficients.
+    /// The sum of its squared coefficients that bear a ridge.
     pub ridge: f64,
     /// The penalty on its coefficients.
     pub penalty: f64,
@@ -252,18 +253,18 @@ impl<'a> Joint<'a> {
     }
 
     /// Writes the predictors' slopes that fit best without the other scores, free of the noise's attenuation. With
-    /// a `ridge`, they also bear that and the predictors' penalties. `room` holds a matrix of the scores.
+    /// a `target` matrix, they also bear its ridge and the predictors' penalties. `room` holds a matrix of the scores.
     pub fn best_slopes<'s>(
         &self,
-        ridge: Option<f64>,
+        target: Option<Matrix>,
         slopes: &'s mut [f64],
         room: &mut [f64],
     ) -> &'s mut [f64] {
-        let (count, share) = (self.predictors(), ridge.unwrap_or(0.0));
+        let (count, Matrix { within, ridge, .. }) = (self.predictors(), target.unwrap_or(Matrix::POOLED));
         let entry = |denoised: f64, a: usize, b: usize| {
             let diagonal =
-                share * self.sizes[a].ridge / self.sizes[a].square - (1.0 - share) * denoised * self.noise(a);
-            (1.0 - share) * self.weighted_covariance(a, b) + if a == b { diagonal } else { 0.0 }
+                ridge * self.sizes[a].ridge / self.sizes[a].square - within * denoised * self.noise(a);
+            within * self.weighted_covariance(a, b) + if a == b { diagonal } else { 0.0 }
         };
         // The bound on the noise keeps the matrix definite: it holds for a larger share than is taken off.
         let noisy = (0..count).any(|place| self.noise(place) > 0.0);
@@ -280,7 +281,7 @@ impl<'a> Joint<'a> {
         self.unexplained(&[], slopes);
         for (a, slope) in slopes[..count].iter_mut().enumerate() {
             *slope -= (0..count).map(|b| entry(denoised, a, b) * now[b]).sum::<f64>();
-            *slope -= ridge.map_or(0.0, |_| self.sizes[a].penalty / now[a]);
+            *slope -= target.map_or(0.0, |_| self.sizes[a].penalty / now[a]);
         }
         Cholesky::new(room, count, |a, b| entry(denoised, a, b)).solve(slopes);
         slopes.iter_mut().zip(&now[..count]).for_each(|(slope, now)| *slope += now);

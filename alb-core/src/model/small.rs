@@ -155,7 +155,7 @@ impl Predictors<'_> {
             let mut size = Size { square, ..Size::default() };
             for (feature, x) in lane.coefficients().iter().enumerate().filter(|(_, x)| **x != 0.0) {
                 size.noise += block.noise[feature] * x * x;
-                size.ridge += x * x;
+                size.ridge += if batch.data.roles.is_adjusted(feature) { 0.0 } else { x * x };
                 size.fitted += 1.0;
                 size.penalty += lane.penalties()[feature] * x.abs();
             }

@@ -1,7 +1,7 @@
 //! The first exchange: the same version and options, builds that can run them, and the limits that suit everyone.
 
 use crate::types::bounds::{MAX_NOISE, WIRE_VERSION};
-use crate::types::capabilities::Capabilities;
+use crate::types::capabilities::{Capabilities, Capability};
 use crate::types::error::Error;
 use crate::types::options::{Limits, Options};
 use crate::types::records::Records;
@@ -23,6 +23,8 @@ pub struct Hello {
     pub compare_responses: bool,
     /// Whether the sender's caller has matched the IDs.
     pub holders_lent: bool,
+    /// The number of groups to test.
+    pub groups: usize,
     pub capabilities: Capabilities,
 }
 
@@ -42,7 +44,7 @@ pub async fn agree<L: Link>(
     options: Options,
     limits: Limits,
     records: &Records<'_>,
-    holders_lent: bool,
+    (holders_lent, groups): (bool, usize),
 ) -> Result<Agreement, Error> {
     let (noise, compare_responses) = (records.privacy.level(), records.compare_responses);
     let capacity = u32::try_from(channel.capacity()).unwrap_or(u32::MAX);
@@ -55,6 +57,7 @@ pub async fn agree<L: Link>(
         noise,
         compare_responses,
         holders_lent,
+        groups,
         capabilities: Capabilities::BUILT,
     };
     let len = channel.compose(|body| body.value(&(WIRE_VERSION, own)))?;
@@ -68,6 +71,11 @@ pub async fn agree<L: Link>(
             return Err(Error::Version { party, version });
         }
         let hello: Hello = message.only_value()?;
+        if own.groups != hello.groups {
+            // A build that cannot test is never told of any group.
+            Hello { groups: hello.groups, ..own }.check_capabilities(channel.endpoint.party)?;
+            Hello { groups: own.groups, ..hello }.check_capabilities(party)?;
+        }
         if let Some(option) = own.difference(&hello) {
             return Err(Error::Disagreement { party, option });
         }
@@ -90,7 +98,9 @@ pub async fn agree<L: Link>(
 
 impl Hello {
     fn check_capabilities(&self, party: usize) -> Result<(), Error> {
-        let lacking = self.options.needs().find(|&capability| !self.capabilities.has(capability));
+        let tests = (self.groups > 0).then_some(Capability::JointTests);
+        let lacking =
+            self.options.needs().chain(tests).find(|&capability| !self.capabilities.has(capability));
         lacking.map_or(Ok(()), |capability| Err(Error::Unsupported { party, capability }))
     }
 
@@ -113,6 +123,7 @@ impl Hello {
             ("the number of parties", self.parties == other.parties),
             ("the number of teams", self.teams == other.teams),
             ("the way of matching IDs", self.holders_lent == other.holders_lent),
+            ("the number of tests", self.groups == other.groups),
             ("the family", own.family == family),
             ("the estimator", own.estimator == estimator),
             ("lambda", own.lambda == lambda),

@@ -4,6 +4,7 @@ use crate::data::folds;
 use crate::data::layout::{CLASSES, COMPLETE, Layout, PARTIAL, RowSet, Totals, UNLABELLED, bounds_len};
 use crate::data::patterns::Run;
 use crate::data::prepared::PreparedData;
+use crate::data::roles::Roles;
 use crate::data::timeline::{Moment, PeriodEnd, Timeline};
 use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::scalar::each;
@@ -50,6 +51,7 @@ pub const fn kept(shape: &Shape, options: &Options) -> usize {
         2 * bounds,
         piece::<Totals>(CLASSES * folds),
         piece::<f64>(shape.features),
+        Roles::workspace(shape.features),
     ])
 }
 
@@ -64,6 +66,7 @@ pub async fn set_up<'a, L: Link>(
     channel: &mut Channel<'_, L>,
     (options, agreed): (Options, Agreement),
     (records, lent_holders, empty): (Records<'a>, Option<&[u64]>, &mut [EmptyCell]),
+    adjusted: &[usize],
     features: &mut [Feature],
     observer: &'a dyn Fn(Event),
     arena: &mut Arena<'a>,
@@ -81,10 +84,11 @@ pub async fn set_up<'a, L: Link>(
     let held_bounds = arena.zeroed::<u32>(parties * bounds_len);
     let totals = arena.zeroed::<Totals>(CLASSES * folds);
     let noise = arena.take(features.len());
+    let mut roles = Roles::new(features.len(), adjusted, arena);
     let mut arena = arena.temporary();
 
     let aligned = align(channel, (options.family, agreed), &records, lent_holders, &mut arena).await?;
-    let (mut counts, all_features) = roll_call(channel, &aligned, features.len()).await?;
+    let (mut counts, all_features) = roll_call(channel, &aligned, features.len(), &mut roles).await?;
     let individuals = Individuals { aligned: &aligned, fitting: counts.fitting };
 
     let (order, dealt) = (arena.take::<u32>(rows), arena.take::<u8>(rows));
@@ -194,6 +198,7 @@ pub async fn set_up<'a, L: Link>(
         layout,
         runs: &all_runs[..run_count],
         timeline,
+        roles,
         options,
         features: all_features,
         noise: agreed.noise,
@@ -240,6 +245,7 @@ enum Role {
     LeftOut,
     Fits {
         features: u32,
+        adjusted: u32,
     },
 }
 
@@ -248,6 +254,7 @@ async fn roll_call<L: Link>(
     channel: &mut Channel<'_, L>,
     aligned: &Aligned<'_>,
     features: usize,
+    roles: &mut Roles<'_>,
 ) -> Result<(SampleCounts, f64), Error> {
     let own = 1 << channel.endpoint.party;
     let overlap =
@@ -262,7 +269,7 @@ async fn roll_call<L: Link>(
     let role = if isolated {
         Role::Isolated
     } else if counts.own_labelled > 0 && features > 0 {
-        Role::Fits { features: features as u32 }
+        Role::Fits { features: features as u32, adjusted: roles.own_adjusted() as u32 }
     } else {
         Role::LeftOut
     };
@@ -270,7 +277,8 @@ async fn roll_call<L: Link>(
     let note = |party: usize, role: &Role| match *role {
         Role::Isolated => alone = alone.or(Some(party)),
         Role::LeftOut => {}
-        Role::Fits { features } => {
+        Role::Fits { features, adjusted } => {
+            roles.adjusted += f64::from(adjusted);
             counts.fitting |= 1 << party;
             all_features += f64::from(features);
         }

@@ -61,15 +61,6 @@ impl Matrix {
         kept * reciprocal(overlap)
     }
 
-    pub fn diagonal_terms(&self, data: &PreparedData) -> Diagonal {
-        let per_noise = if self.denoised && data.block.within == 0 { -self.within } else { 0.0 };
-        Diagonal { ridge: self.ridge, per_noise }
-    }
-
-    pub fn diagonal(&self, data: &PreparedData, feature: usize) -> f64 {
-        self.diagonal_terms(data).at(data.block.noise[feature])
-    }
-
     /// Where the rows start that the within-party block is made of.
     pub fn own_rows(&self, data: &PreparedData) -> usize {
         if self.denoised { data.block.within } else { 0 }
@@ -82,11 +73,19 @@ pub struct Diagonal {
     pub ridge: f64,
     /// The factor on the variance of a feature's noise.
     pub per_noise: f64,
+    /// Whether adjusted features go without the ridge.
+    spares_adjusted: bool,
 }
 
 impl Diagonal {
-    pub fn at(self, noise: f64) -> f64 {
-        self.ridge + self.per_noise * noise
+    #[inline]
+    pub fn at(self, data: &PreparedData, feature: usize) -> f64 {
+        let ridge = if self.spares_adjusted && data.roles.is_adjusted(feature) { 0.0 } else { self.ridge };
+        ridge + self.per_noise * data.block.noise[feature]
+    }
+
+    pub fn less(self, other: Self) -> Self {
+        Self { ridge: self.ridge - other.ridge, per_noise: self.per_noise - other.per_noise, ..self }
     }
 }
 
@@ -118,6 +117,14 @@ impl Problem {
         Self { rows, surrogate: matrix, target: matrix, right }
     }
 
+    /// Of one of its matrices. Along a likelihood's gradient the ridge is a penalty, and elsewhere it belongs to an
+    /// estimate of the covariances.
+    pub fn diagonal(&self, data: &PreparedData, matrix: Matrix) -> Diagonal {
+        let per_noise = if matrix.denoised && data.block.within == 0 { -matrix.within } else { 0.0 };
+        let spares_adjusted = self.right == RightSide::Supplied && data.roles.adjusted > 0.0;
+        Diagonal { ridge: matrix.ridge, per_noise, spares_adjusted }
+    }
+
     pub fn is_refined(&self) -> bool {
         self.surrogate != self.target && self.right != RightSide::Supplied
     }
@@ -127,7 +134,7 @@ impl Problem {
     }
 }
 
-/// The penalties q.
+/// The penalties q. An adjusted feature has none.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Penalty {
     /// The same for every feature.
@@ -135,4 +142,6 @@ pub enum Penalty {
     /// A multiple of the largest score that noise alone would give. A coefficient's penalty falls as it
     /// grows, the faster the higher `concavity` is.
     Scaled { level: f64, concavity: f64 },
+    /// Keeps out every feature that has a penalty at all.
+    Prohibitive,
 }

@@ -16,7 +16,7 @@ pub const MAX_SIZE: usize = 1 << 30;
 pub const MAX_NOISE: f64 = 10.0;
 
 /// The version of the wire format. It is the first byte after the header of the first message.
-pub const WIRE_VERSION: u8 = 3;
+pub const WIRE_VERSION: u8 = 4;
 
 /// The most fits that are averaged.
 pub const MAX_COMPONENTS: usize = 4;

@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 pub enum Capability {
     /// The estimator `discom` and its published intervals: the Cargo feature `discom`.
     Discom,
+    /// Tests of groups of features: the Cargo feature `joint-tests`.
+    JointTests,
 }
 
 impl Display for Capability {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Discom => "the estimator discom",
+            Self::JointTests => "joint tests",
         })
     }
 }
@@ -24,7 +27,10 @@ pub struct Capabilities(u32);
 
 impl Capabilities {
     /// Those of this build.
-    pub const BUILT: Self = Self((cfg!(feature = "discom") as u32) << Capability::Discom as u32);
+    pub const BUILT: Self = Self(
+        (cfg!(feature = "discom") as u32) << Capability::Discom as u32
+            | (cfg!(feature = "joint-tests") as u32) << Capability::JointTests as u32,
+    );
 
     pub fn has(self, capability: Capability) -> bool {
         self.0 >> capability as u32 & 1 == 1

@@ -1,6 +1,6 @@
 //! Progress and diagnostics, for callers that have room to keep them.
 
-use crate::types::outcome::{Candidate, Score};
+use crate::types::outcome::{Candidate, JointTest, NoInterval, Score};
 
 /// Something that has happened in a fit. Any closure that takes one can watch.
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +71,13 @@ pub enum Event<'a> {
         target: usize,
         /// This party's entries, for standardized features.
         coefficients: &'a [f64],
+    },
+    /// A group's test. All fitting parties see it.
+    Tested {
+        /// The group's place among those [asked for](crate::Informed::with_groups).
+        group: usize,
+        /// The test, or why the first of its features could not be tested if none could.
+        result: Result<JointTest, NoInterval>,
     },
     /// A sweep in the last solve of the heaviest component, or the check of every feature that ends it.
     Sweep {

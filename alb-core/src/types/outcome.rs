@@ -54,6 +54,16 @@ pub struct Estimate {
     pub std_error: f64,
 }
 
+/// A test of the hypothesis that no feature of a group has an effect.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JointTest {
+    /// It is approximately chi-squared if the hypothesis holds.
+    pub statistic: f64,
+    /// The degrees of freedom: the features that could be tested. For a group with few rows for each feature they are
+    /// Satterthwaite's, and not a whole number.
+    pub df: f64,
+}
+
 /// Why a feature has no interval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NoInterval {

@@ -7,6 +7,7 @@ mod faults;
 mod intervals;
 mod matching;
 mod network;
+mod plans;
 mod privacy;
 mod published;
 mod refusals;

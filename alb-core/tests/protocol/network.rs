@@ -72,6 +72,10 @@ pub struct Run<'a> {
     pub holders: &'a dyn Fn(usize) -> Option<Vec<u64>>,
     /// The cells of a party that were empty.
     pub empty: &'a dyn Fn(usize) -> Vec<EmptyCell>,
+    /// A party's features without a penalty.
+    pub adjusted: &'a dyn Fn(usize) -> &'static [usize],
+    /// A party's members of each group to test.
+    pub groups: &'a dyn Fn(usize) -> &'static [&'static [usize]],
     /// Whether an endpoint's caller has cancelled.
     pub cancelled: Option<&'a dyn Fn(usize) -> bool>,
 }
@@ -90,6 +94,8 @@ impl Default for Run<'_> {
             adjust: &|_| (),
             holders: &|_| None,
             empty: &|_| vec![],
+            adjusted: &|_| &[],
+            groups: &|_| &[],
             cancelled: None,
         }
     }
@@ -194,6 +200,7 @@ struct Memory {
     key: NoiseKey,
     holders: Option<Vec<u64>>,
     empty: Vec<EmptyCell>,
+    test_room: Vec<f64>,
 }
 
 impl Run<'_> {
@@ -234,7 +241,11 @@ impl Run<'_> {
             };
             (self.adjust)(&mut participant);
             let (link, observer) = (&links[at], &observers[at]);
-            let participant = participant.with_empty_cells(&mut memory.empty).with_exact_events(true);
+            let participant = participant
+                .with_empty_cells(&mut memory.empty)
+                .with_exact_events(true)
+                .with_adjusted((self.adjusted)(seat.party))
+                .with_groups((self.groups)(seat.party), &mut memory.test_room);
             let fit: Pin<Box<dyn Future<Output = _>>> = match &memory.holders {
                 Some(holders) => Box::pin(participant.with_holders(holders).fit::<4>(link, observer)),
                 None => Box::pin(participant.fit::<4>(link, observer)),
@@ -283,6 +294,10 @@ impl Run<'_> {
             key: (self.key)(seat.party),
             holders: (self.holders)(seat.party),
             empty: (self.empty)(seat.party),
+            test_room: vec![
+                f64::NAN;
+                if (self.groups)(seat.party).is_empty() { 0 } else { shape.test_room_len() }
+            ],
         }
     }
 }

@@ -28,7 +28,7 @@ fn messages_have_the_documented_bytes() {
     let sent: Vec<_> = messages.iter().filter(|message| message.from == 0).map(hex).collect();
     let hello = [
         "000000",                                                 // Hello, sequence 0
-        "030201",                                                 // version, parties, teams
+        "040201",                                                 // version, parties, teams
         "02",                                                     // discom
         "01000000000000f03f01000000000000e03f01000000000000d03f", // lambda and the alphas
         "0005",                                                   // no grid, five folds
@@ -37,7 +37,7 @@ fn messages_have_the_documented_bytes() {
         "03088008",                                               // channels, batch, capacity
         "0000000000000000",                                       // noise
         "01",                                                     // compare responses
-        "0001",                                                   // holders lent, capabilities
+        "000003", // holders lent, groups to test, capabilities
     ];
     assert_eq!(sent[0], hello.concat());
     // Four IDs and no more to come. The first is the SHA-256 of "3", and has a response.
@@ -47,8 +47,8 @@ fn messages_have_the_documented_bytes() {
         sent[2],
         ["020200", "00000000000000c0", "0000000000000040", "00000000000000c0", "0000000000000040"].concat()
     );
-    // The roll call: it fits, with one feature.
-    assert_eq!(sent[3], "0903000201");
+    // The roll call: it fits, with one feature and none adjusted for.
+    assert_eq!(sent[3], "090300020100");
 }
 
 #[test]

@@ -205,10 +205,10 @@ fn extend_gram(data: &PreparedData, lane: &mut ProblemState, rows: &Range<usize>
 }
 
 fn close_gram(data: &PreparedData, lane: &mut ProblemState) {
-    let (measured, matrix) = (lane.set.measured, lane.problem.surrogate);
+    let (measured, diagonal) = (lane.set.measured, lane.diagonal(data));
     let core = lane.set.core();
     for (slot, &feature) in core.members.iter().enumerate().skip(measured) {
-        core.gram[slot * core.stride + slot] += matrix.diagonal(data, feature as usize) as f32;
+        core.gram[slot * core.stride + slot] += diagonal.at(data, feature as usize) as f32;
         (0..slot)
             .for_each(|other| core.gram[other * core.stride + slot] = core.gram[slot * core.stride + other]);
     }
@@ -283,7 +283,7 @@ fn descend_tail(
     }
     if lane.set.curvature[feature].is_nan() {
         lane.set.mean[feature] = mean(data, lane, feature);
-        let mut curvature = lane.problem.surrogate.diagonal(data, feature);
+        let mut curvature = lane.diagonal(data).at(data, feature);
         for rows in stripes(extent) {
             let stripe = &mut stripe[..rows.len()];
             unit_move(data, lane, feature, &rows, stripe);

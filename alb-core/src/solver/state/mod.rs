@@ -16,7 +16,7 @@ use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::kernels::sum;
 use crate::numeric::scalar::{each, reciprocal, worse};
 use crate::privacy::released::Predictor;
-use crate::solver::problem::{Matrix, Problem, RightSide};
+use crate::solver::problem::{Diagonal, Matrix, Problem, RightSide};
 use crate::solver::working_set::WorkingSet;
 use crate::types::options::Family;
 use crate::types::shape::Shape;
@@ -334,26 +334,29 @@ impl<'a> ProblemState<'a> {
         runs.fold(0.0, |total, (rows, weight)| total + weight * sum(rows))
     }
 
+    /// The surrogate matrix's.
+    fn diagonal(&self, data: &PreparedData) -> Diagonal {
+        self.problem.diagonal(data, self.problem.surrogate)
+    }
+
     /// The part of a feature's gradient that does not come from the residual.
     fn local_gradient(&self, data: &PreparedData, feature: usize) -> f64 {
-        self.problem.surrogate.diagonal(data, feature) * self.x[feature] + self.offset[feature]
+        self.diagonal(data).at(data, feature) * self.x[feature] + self.offset[feature]
     }
 
     /// Starts every feature's gradient with that part.
     fn open_gradient(&mut self, data: &PreparedData) {
-        let (matrix, terms) =
-            (self.problem.surrogate, self.x.iter().zip(&*self.offset).zip(data.block.noise));
-        let diagonal = matrix.diagonal_terms(data);
-        for (gradient, ((x, offset), noise)) in self.gradient.iter_mut().zip(terms) {
-            *gradient = diagonal.at(*noise) * x + offset;
+        let (diagonal, terms) = (self.diagonal(data), self.x.iter().zip(&*self.offset).enumerate());
+        for (gradient, (feature, (x, offset))) in self.gradient.iter_mut().zip(terms) {
+            *gradient = diagonal.at(data, feature) * x + offset;
         }
     }
 
     fn set_offsets(&mut self, data: &PreparedData) {
-        let Problem { surrogate, target, right, .. } = self.problem;
-        let [surrogate, target] = [surrogate, target].map(|matrix| matrix.diagonal_terms(data));
-        for ((offset, x), noise) in self.offset.iter_mut().zip(&*self.x).zip(data.block.noise) {
-            *offset = (target.ridge - surrogate.ridge + (target.per_noise - surrogate.per_noise) * noise) * x;
+        let Problem { target, right, .. } = self.problem;
+        let excess = self.problem.diagonal(data, target).less(self.diagonal(data));
+        for (feature, (offset, x)) in self.offset.iter_mut().zip(&*self.x).enumerate() {
+            *offset = excess.at(data, feature) * x;
         }
         if let RightSide::Unit(Some(feature)) = right {
             self.offset[feature] -= 1.0;

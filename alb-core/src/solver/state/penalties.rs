@@ -46,7 +46,12 @@ impl ProblemState<'_> {
                 }
                 base
             }
+            Penalty::Prohibitive => {
+                self.penalty.fill(f64::MAX);
+                0.0
+            }
         };
+        data.roles.apply(self.penalty);
         if let RightSide::Unit(Some(feature)) = self.problem.right {
             self.penalty[feature] = 0.0;
         }

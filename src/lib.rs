@@ -85,9 +85,11 @@ pub use model::part::{Model, Part};
 pub use table::training::Table;
 pub use types::control::{Control, Progress};
 pub use types::error::Error;
+pub use types::paper_table::{Effect, TableRow, Variable};
 pub use types::predictions::Predictions;
 pub use types::results::{
-    Coefficient, Difference, Interval, PartyResults, PathPoint, Pattern, Related, Results, Validated,
+    ChiSquared, Coefficient, Difference, GroupTest, Indicator, Interval, PartyResults, PathPoint, Pattern,
+    Related, Results, Validated,
 };
 pub use types::settings::{Infer, Keys, Noise, Settings};
 pub use types::wording::respell;

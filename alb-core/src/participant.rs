@@ -320,8 +320,7 @@ impl<'a> Participant<'a> {
         .await?;
         enough_rows(&setup.data, &setup.counts)?;
         let with_intervals =
-            eligibility::admit(&mut channel, &setup.data, (targets, empty), !groups.is_empty(), features)
-                .await?;
+            eligibility::admit(&mut channel, &setup.data, (targets, empty), groups, features).await?;
         Ok(Ready { setup, with_intervals, limits: agreed.limits, channel, arena, features })
     }
 

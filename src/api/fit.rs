@@ -62,7 +62,8 @@ impl Fitted {
     /// the noise keys is refused.
     pub fn save(&self, folder: impl AsRef<Path>, response: &str) -> Result<(), Error> {
         let parties: Vec<_> = self.model.parts.iter().map(|part| part.party.clone()).collect();
-        folder::check_folder(folder.as_ref(), true, &parties, self.results.key_folder.as_deref())?;
+        let documents = folder::documents(!self.results.tests.is_empty());
+        folder::check_folder(folder.as_ref(), &documents, &parties, self.results.key_folder.as_deref())?;
         let run = Run { results: &self.results, response, command: &[] };
         folder::save(&Threads::default(), folder.as_ref(), Some(run), &self.model.parts)
     }

@@ -36,12 +36,10 @@ pub(super) fn fit(
 ) -> Result<(), Error> {
     let (mut roster, mut settings) = prepare(running, job, runner)?;
     let (leads, keys) = (roster.team() == 0, settings.noise.keys.clone());
+    let documents =
+        if runner.process() == 0 { folder::documents(!settings.tests.is_empty()) } else { Vec::new() };
     let check_folder = |parties: Vec<String>| {
-        if leads {
-            folder::check_folder(out, runner.process() == 0, &parties, keys.chosen_folder())
-        } else {
-            Ok(())
-        }
+        if leads { folder::check_folder(out, &documents, &parties, keys.chosen_folder()) } else { Ok(()) }
     };
     check_folder(party_names(roster.own(&job.files)))?;
     let meter = Meter::new(running.quiet);

@@ -3,8 +3,10 @@
 pub(crate) mod allocator;
 pub(crate) mod commands;
 pub(crate) mod example;
+pub(crate) mod findings;
 pub(crate) mod inputs;
 pub(crate) mod launcher;
+pub(crate) mod layout;
 pub(crate) mod new_keys;
 pub(crate) mod program;
 pub(crate) mod progress;

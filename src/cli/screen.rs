@@ -1,30 +1,24 @@
 //! What the commands print: results on standard output, and messages on standard error.
 
-use crate::output::folder::document_names;
-use crate::output::report::common::SIGNIFICANT;
+use super::findings::{adjustment, feature_name, findings, party_name};
+use super::layout::{figure, table};
+use crate::output::folder::documents;
 use crate::output::run::Run;
 use crate::types::error::Error;
 use crate::types::names::{estimator_name, list, model_name, some_of};
-use crate::types::numbers;
-use crate::types::numbers::{counted, percent, probability, share};
+use crate::types::numbers::{counted, share};
 use crate::types::predictions::Predictions;
-use crate::types::results::{Coefficient, Difference, PartyResults, Results};
+use crate::types::results::{Difference, PartyResults, Results};
 use alb_core::{Candidate, Component, Estimator, Family};
-use comfy_table::{CellAlignment, Table, presets};
 use std::{
     collections::BTreeMap,
     io::{self, Write},
     path::Path,
 };
 
-/// The false discovery rate at which findings are counted.
-const DISCOVERY_RATE: f64 = 0.1;
-
 /// With these, a closing summary fits a screen of 24 lines.
-const FINDINGS: usize = 10;
 const NOTES: usize = 4;
 const DIFFERENCES: usize = 2;
-const NAME_WIDTH: usize = 24;
 
 /// Text without the control characters by which a user's names could steer a terminal.
 pub(super) fn harmless(text: &str) -> String {
@@ -78,11 +72,10 @@ pub(super) fn fit(&Run { results, response, .. }: &Run, folder: &Path) -> String
         format!("Fitted '{response}' across {parties}: {active} of {features} coefficients are not zero."),
         census(results),
         estimator(results),
-        privacy(results),
-        String::new(),
     ];
+    lines.extend(adjustment(results));
+    lines.extend([privacy(results), String::new()]);
     lines.extend(findings(results));
-    lines.extend(without_interval(results));
     lines.extend(missingness(results));
     if results.has_withheld() {
         lines.push(
@@ -90,7 +83,8 @@ pub(super) fn fit(&Run { results, response, .. }: &Run, folder: &Path) -> String
                 .into(),
         );
     }
-    let documents: Vec<_> = document_names().collect();
+    let documents: Vec<_> =
+        documents(!results.tests.is_empty()).iter().map(|document| document.name).collect();
     lines.push(format!("Wrote {} and the model to {}", documents.join(", "), folder.display()));
     lines.join("\n") + "\n"
 }
@@ -226,78 +220,23 @@ fn privacy(results: &Results) -> String {
     text + if results.options.family == Family::Gaussian { "." } else { ". The responses left exact." }
 }
 
-fn findings(results: &Results) -> Vec<String> {
-    let strongest = results.strongest();
-    let Some((_, first)) = strongest.first() else { return Vec::new() };
-    let ratio = results.ratio_name();
-    let row = |&(party, feature): &(&PartyResults, &Coefficient)| {
-        let numbers: Vec<_> = match feature.interval() {
-            Some(found) => {
-                let [estimate, low, high] = effects([found.estimate, found.low, found.high], ratio.is_some());
-                let tests = [found.p_value, found.p_holm, found.q_value].map(probability);
-                [estimate, format!("[{low}, {high}]")].into_iter().chain(tests).collect()
-            }
-            None => [feature.value, feature.value * feature.scale]
-                .map(|value| effects([value], ratio.is_some()).concat())
-                .into(),
-        };
-        [vec![shortened(&party.name), shortened(&feature.feature)], numbers].concat()
-    };
-    let interval = format!("{} interval", percent(results.confidence));
-    let header = match first.interval() {
-        Some(_) => vec!["party", "feature", ratio.unwrap_or("estimate"), &interval, "p", "Holm p", "q"],
-        None => vec!["party", "feature", ratio.unwrap_or("coefficient"), "per SD"],
-    };
-    let mut lines = vec![
-        table(header.into_iter().map(String::from), 2, strongest.iter().take(FINDINGS).map(row)),
-        String::new(),
-    ];
-    if first.interval().is_some() {
-        let intervals = || strongest.iter().filter_map(|(_, feature)| feature.interval());
-        let holm = intervals().filter(|found| found.p_holm <= SIGNIFICANT).count();
-        let discoveries = intervals().filter(|found| found.q_value <= DISCOVERY_RATE).count();
-        lines.push(format!(
-            "Tested {}: {holm} with Holm p <= {SIGNIFICANT}, and {discoveries} with q <= {DISCOVERY_RATE}.",
-            strongest.len()
-        ));
-    }
-    lines
-}
-
-/// Coefficients as they are, or as the ratios whose logarithms they are.
-fn effects<const N: usize>(values: [f64; N], as_ratios: bool) -> [String; N] {
-    if as_ratios {
-        numbers::ratios(values).map(|ratio| ratio.replace('−', "-"))
-    } else {
-        values.map(figure)
-    }
-}
-
-fn without_interval(results: &Results) -> Option<String> {
-    let mut refused =
-        results.coefficients().filter_map(|(_, feature)| Some((&feature.feature, feature.no_interval()?)));
-    let (name, reason) = refused.next()?;
-    Some(match refused.count() {
-        0 => format!("No interval for '{name}': {reason}."),
-        more => format!("No interval for {} features: coefficients.csv gives the reasons.", more + 1),
-    })
-}
-
 fn missingness(results: &Results) -> Option<String> {
     let differences = results.differences()?;
     if differences.is_empty() {
         let sentence = "Missingness: those with and without each block differ in nothing that was found.";
         return (results.complete < results.labelled).then(|| sentence.into());
     }
-    let measure = |(_, found): &(&PartyResults, &Difference)| {
-        let name =
-            found.feature.as_ref().map_or("the response".into(), |name| format!("'{}'", shortened(name)));
+    let measure = |(party, found): &(&PartyResults, &Difference)| {
+        let name = found
+            .feature
+            .as_ref()
+            .map_or("the response".into(), |name| format!("'{}'", feature_name(party, name)));
         format!("{name} ({:+.2} SD)", found.difference)
     };
     let blocks: Vec<_> = differences.chunk_by(|a, b| a.1.block == b.1.block).collect();
     let mut lines = vec![format!("Missingness: {}.", results.allowance())];
     lines.extend(blocks.iter().take(DIFFERENCES).map(|found| {
-        let block = shortened(&results.parties[found[0].1.block].name);
+        let block = party_name(results, &results.parties[found[0].1.block]);
         format!("  Those with the block '{block}' differ in {}.", list(found, DIFFERENCES, measure))
     }));
     if blocks.len() > DIFFERENCES {
@@ -307,35 +246,4 @@ fn missingness(results: &Results) -> Option<String> {
         ));
     }
     Some(lines.join("\n"))
-}
-
-/// Columns of text, then columns of numbers.
-pub(super) fn table(
-    header: impl IntoIterator<Item = String>,
-    text_columns: usize,
-    rows: impl Iterator<Item = Vec<String>>,
-) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header.into_iter().collect::<Vec<_>>()).add_rows(rows);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        if index >= text_columns {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    table.trim_fmt()
-}
-
-fn shortened(name: &str) -> String {
-    let name = name.replace('\n', " ");
-    if name.chars().count() <= NAME_WIDTH {
-        name
-    } else {
-        name.chars().take(NAME_WIDTH - 3).chain("...".chars()).collect()
-    }
-}
-
-/// With a plain minus sign, which a program can read if the number is pasted into it.
-fn figure(value: f64) -> String {
-    numbers::figure(value).replace('−', "-")
 }

@@ -1,7 +1,7 @@
 //! What a site shows while it runs, and after a check.
 
 use super::progress::{Meter, Work};
-use super::screen;
+use super::{layout, screen};
 use crate::site::check::Checked;
 use crate::site::member::Status;
 use crate::types::control::Progress;
@@ -70,7 +70,7 @@ pub(super) fn check(site: &str, Checked { sites, labelled, notes, forecast, .. }
         [site.name.clone()].into_iter().chain(counts).chain([site.noise.to_string()]).collect()
     });
     let mut blocks = vec![
-        screen::table(header, 1, rows),
+        layout::table(header, 1, rows),
         format!("This is site '{site}', and {labelled} of its individuals have a response at some site."),
     ];
     blocks.extend((!notes.is_empty()).then(|| format!("{site}:\n  {}", notes.join("\n  "))));

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "cli")]
 use super::devices::DeviceArgs;
-use super::reading::{Blocks, Names, ReadingArgs, blocks, names};
+use super::reading::{Blocks, Names, ReadingArgs, References, blocks, names, references};
 use crate::formats::file::party_name;
 use crate::types::error::Error;
 use crate::types::names::{estimator_name, family_name};
@@ -19,6 +19,7 @@ const FIT_EXAMPLES: &str = "\
 Examples:
   alb fit csf.csv mri.csv pet.csv --response score --out results
   alb fit data/*.csv --response score --infer all --out results
+  alb fit data/*.csv --response score --adjust age,sex --infer csf --test mri --out results
   alb fit data/*.csv --response relapsed --infer all --out results
   alb fit data/*.csv --response months --event status --infer all --out results
   alb fit data/*.csv --response score --exclude visit_date --categorical site --out results
@@ -109,6 +110,9 @@ pub(crate) struct JobArgs {
     /// The value that is the event [default: 1, yes, dead and the like]
     #[arg(long, value_name = "VALUE", display_order = 0)]
     event_value: Option<String>,
+    /// Keeps features in the model, without a penalty; they are named as for --infer
+    #[arg(long, value_name = "FEATURE,...", value_parser = names, display_order = 0)]
+    adjust: Vec<Names>,
     #[command(flatten)]
     pub reading: ReadingArgs,
     /// Leaves columns out; PARTY:COLUMN does so at one party only
@@ -117,6 +121,9 @@ pub(crate) struct JobArgs {
     /// Takes number-coded columns as categories
     #[arg(long, value_name = "COLUMN,...", value_parser = names, help_heading = "Reading")]
     categorical: Vec<Names>,
+    /// The category that a text column's others are compared with [default: the commonest, or no]
+    #[arg(long, value_name = "COLUMN=LEVEL,...", value_parser = references, help_heading = "Reading")]
+    reference: Vec<References>,
     /// Takes columns as measurements, although they look like codes, IDs or dates
     #[arg(long, value_name = "COLUMN,...", value_parser = names, help_heading = "Reading")]
     numeric: Vec<Names>,
@@ -125,9 +132,13 @@ pub(crate) struct JobArgs {
     block: Vec<Blocks>,
     #[command(flatten)]
     method: MethodArgs,
-    /// Adds confidence intervals and tests; PARTY:FEATURE where a name is ambiguous
+    /// Adds confidence intervals and tests for features, text columns, parties or patterns such as 'vol_*';
+    /// PARTY:FEATURE where a name is ambiguous
     #[arg(long, value_name = "all|FEATURE,...", value_parser = names, help_heading = "Intervals")]
     infer: Vec<Names>,
+    /// Adds one joint test that a party, a text column or a list of features has no effect; repeat it for more
+    #[arg(long, value_name = "GROUP", value_parser = names, help_heading = "Intervals")]
+    test: Vec<Names>,
     /// The intervals' coverage
     #[arg(
         long,
@@ -244,6 +255,7 @@ impl JobArgs {
             event: self.event.clone(),
             exclude: self.exclude.concat(),
             categorical: self.categorical.concat(),
+            references: self.reference.concat(),
             numeric: self.numeric.concat(),
             blocks: self.block.concat(),
             ..self.reading.options(&parties)
@@ -299,6 +311,8 @@ impl JobArgs {
             family: self.family.or(self.event.as_ref().map(|_| Family::Cox)),
             event_value: self.event_value.clone(),
             infer,
+            adjust: self.adjust.concat(),
+            tests: self.test.clone(),
             confidence: self.confidence,
             noise,
             threads,

@@ -84,6 +84,16 @@ pub(super) fn blocks(text: &str) -> Result<Blocks, &'static str> {
         .ok_or("expected a name and patterns, such as mri='vol_*'")
 }
 
+/// Columns, each with a category. Under this alias clap takes them for one value.
+pub(super) type References = Vec<(String, String)>;
+
+pub(super) fn references(text: &str) -> Result<References, &'static str> {
+    let reference = |entry: &String| split_entry(entry).map(|(column, level)| (column.into(), level.into()));
+    names(text)?.iter().map(reference).collect::<Option<_>>().ok_or(
+        "expected a column and a category, such as smoking=never. An entry with a comma goes in double quotes",
+    )
+}
+
 /// An option's values, each with the party that it names, if it names one of `parties`.
 fn by_party<'a>(values: &'a [String], parties: &'a [String]) -> Vec<(Option<&'a String>, &'a str)> {
     let own = |value: &'a str| {

@@ -16,7 +16,7 @@ use crate::transport::threads::parallel_map;
 use crate::types::error::Error;
 use crate::types::input_error::argument;
 use crate::types::results::Results;
-use crate::types::settings::{Infer, Settings};
+use crate::types::settings::Settings;
 use alb_core::{Endpoint, MAX_PARTIES};
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -70,7 +70,8 @@ impl<R: Runner> Job<'_, R> {
         Ok(summaries.map(|summaries| collect::results(self.roster.names(), settings, teams, summaries).0))
     }
 
-    /// Codes the responses, and returns the settings with the family that they call for.
+    /// Codes the responses, and returns the settings with the family that they call for. Refuses names that
+    /// mean nothing at any party.
     fn settle(&self, tables: &mut [Table]) -> Result<Settings, Error> {
         let own = tables.iter().map(|table| {
             (table.name.clone(), family::shown(table, self.settings), self.noise_of(table) > 0.0)
@@ -80,13 +81,14 @@ impl<R: Runner> Job<'_, R> {
         let has_noise = all.iter().any(|(.., has_noise)| *has_noise);
         let shown: Vec<_> = all.into_iter().filter_map(|(party, shown, _)| Some((party, shown?))).collect();
         let settled = family::settle(self.settings, &shown)?;
-        for table in tables {
+        for table in &mut *tables {
             settled.apply(table)?;
             if has_noise {
                 family::check_consent(table, &settled.settings)?;
             }
         }
-        Ok(settled.settings)
+        wanted::check_columns(self.runner, tables)?;
+        wanted::check_features(self.runner, tables, settled.settings)
     }
 
     /// A remote party adds its own.
@@ -219,17 +221,21 @@ impl<R: Runner> Job<'_, R> {
         self.remotes.iter().copied().find(|remote| remote.name() == table.name)
     }
 
-    /// Refuses names that mean nothing at any party, and readies this process's parties.
+    /// Readies this process's parties, and refuses what a remote one cannot do.
     fn prepare(&self, tables: Vec<Table>) -> Result<Vec<Party>, Error> {
-        wanted::check_columns(self.runner, &tables)?;
-        if let Infer::Features(names) = &self.settings.infer {
-            wanted::check_targets(self.runner, &tables, names)?;
-        }
         let party = |table: Table| {
             let noise = self.noise_of(&table);
-            Party::new(self.roster.party(&table.name), table, noise, &self.settings.infer)
+            let party = Party::new(self.roster.party(&table.name), table, noise, self.settings);
+            let problem = match self.remote(&party.table) {
+                Some(_) if !self.settings.tests.is_empty() => "a device cannot take part in a joint `test`",
+                Some(_) if !party.selection.adjusted.is_empty() => {
+                    "`adjust` cannot lift a device's penalties"
+                }
+                _ => return Ok(party),
+            };
+            Err(Error::Records { party: party.table.name, problem: problem.into() })
         };
-        Ok(tables.into_iter().map(party).collect())
+        tables.into_iter().map(party).collect()
     }
 
     /// Opens the keys, and returns every party's introduction once all of its teams have shown the same one.

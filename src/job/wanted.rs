@@ -1,9 +1,11 @@
 //! Looks up the names that the user typed at all parties, none of which sees another's columns.
 
+use crate::table::naming::{Meaning, Unclear, judge};
 use crate::table::training::Table;
 use crate::transport::runner::Runner;
 use crate::types::error::Error;
-use crate::types::names::{nearest, some_of, suggestion};
+use crate::types::names::{nearest, suggestion};
+use crate::types::settings::{Infer, Settings};
 
 /// Refuses a response, or a column in any other reading option, that no file has.
 pub(crate) fn check_columns(runner: &impl Runner, tables: &[Table]) -> Result<(), Error> {
@@ -21,35 +23,49 @@ pub(crate) fn check_columns(runner: &impl Runner, tables: &[Table]) -> Result<()
     } else {
         return Ok(());
     };
-    let hint = hint(runner, tables, name, |table| &table.header)?;
+    let hint = hint(runner, tables, name, |table| table.header.iter().map(String::as_str).collect())?;
     Err(Error::Usage(format!("{option}: no file has a column '{name}'{hint}")))
 }
 
-/// Refuses names to infer that do not mean a feature at exactly one party.
-pub(crate) fn check_targets(runner: &impl Runner, tables: &[Table], names: &[String]) -> Result<(), Error> {
-    let mut holders = Vec::new();
-    for table in tables {
-        let held = (0..names.len()).filter(|&index| table.features_meant(&names[index]).is_some());
-        holders.extend(held.map(|index| (index, table.name.clone())));
+/// Refuses names of features that mean nothing, or several things. Returns settings that each party can read alone.
+pub(crate) fn check_features(
+    runner: &impl Runner,
+    tables: &[Table],
+    mut settings: Settings,
+) -> Result<Settings, Error> {
+    let names: Vec<_> = settings.feature_names().collect();
+    if names.is_empty() {
+        return Ok(settings);
     }
-    let mut holders = runner.gather_everywhere(holders)?;
-    holders.sort();
-    holders.dedup();
-    if let Some(same) = holders.chunk_by(|a, b| a.0 == b.0).find(|same| same.len() > 1) {
-        let name = &names[same[0].0];
-        let forms: Vec<_> = same.iter().map(|(_, party)| format!("{party}:{name}")).collect();
-        let forms = some_of(&forms);
-        return Err(Error::Usage(format!(
-            "`infer`: several parties have a feature '{name}': choose from {forms}"
-        )));
-    }
-    match (0..names.len()).find(|&index| holders.get(index).is_none_or(|holder| holder.0 != index)) {
-        None => Ok(()),
-        Some(index) => {
-            let (name, hint) = (&names[index], hint(runner, tables, &names[index], |table| &table.features)?);
-            Err(Error::Usage(format!("`infer`: no party has a feature '{name}'{hint}")))
+    let meanings = |table: &Table| names.iter().map(|(_, name)| table.meaning(name)).collect::<Vec<_>>();
+    let mut all = runner
+        .gather_everywhere(tables.iter().map(|table| (table.name.clone(), meanings(table))).collect())?;
+    all.sort();
+    all.dedup();
+    let mut qualified = Vec::new();
+    for (index, &(option, name)) in names.iter().enumerate() {
+        let found: Vec<_> = all.iter().map(|(party, meanings)| (party.as_str(), meanings[index])).collect();
+        let holders: Vec<_> = found
+            .iter()
+            .filter(|(_, meaning)| matches!(meaning, Meaning::Feature | Meaning::Either))
+            .collect();
+        match (judge(name, &found, ["party", "parties"]), &holders[..]) {
+            (Ok(()), _) => {}
+            // Release 0.1 took such a name for the feature's.
+            (Err(_), [(party, _)]) if option == "infer" => qualified.push((index, format!("{party}:{name}"))),
+            (Err(Unclear::Ambiguous(problem)), _) => {
+                return Err(Error::Usage(format!("`{option}`: {problem}")));
+            }
+            (Err(Unclear::Unknown(problem)), _) => {
+                let hint = hint(runner, tables, name, Table::names)?;
+                return Err(Error::Usage(format!("`{option}`: {problem}{hint}")));
+            }
         }
     }
+    if let Infer::Features(names) = &mut settings.infer {
+        qualified.into_iter().for_each(|(index, name)| names[index] = name);
+    }
+    Ok(settings)
 }
 
 /// Suggests the nearest of all parties' `known` names.
@@ -57,11 +73,11 @@ fn hint(
     runner: &impl Runner,
     tables: &[Table],
     name: &str,
-    known: fn(&Table) -> &Vec<String>,
+    known: fn(&Table) -> Vec<&str>,
 ) -> Result<String, Error> {
     let similar = |table: &Table| {
         let bare = name.rsplit_once(':').map(|(_, bare)| bare);
-        let similar = nearest(bare.unwrap_or(name), known(table).iter().map(String::as_str))?;
+        let similar = nearest(bare.unwrap_or(name), known(table))?;
         Some(if bare.is_some() { format!("{}:{similar}", table.name) } else { similar.into() })
     };
     let similar = runner.gather_everywhere(tables.iter().filter_map(similar).collect())?;

@@ -3,7 +3,7 @@
 use super::report::page;
 use super::run::Run;
 use super::staging::{Claim, Staging};
-use super::{summary, tables};
+use super::{plan_tables, summary, tables};
 use crate::formats::file::begins_with;
 use crate::model::part::Part;
 use crate::model::store;
@@ -19,12 +19,14 @@ use std::{
 };
 
 /// A file that is rendered from a fit.
-struct Document {
-    name: &'static str,
+pub(crate) struct Document {
+    pub name: &'static str,
     /// How it begins. A file of that name that begins otherwise is the user's, and is never replaced.
     signature: &'static str,
     render: fn(&Run, &mut dyn Write) -> io::Result<()>,
 }
+
+const TESTS: &str = "tests.csv";
 
 /// Where files must be replaced one by one, the summary comes last, so that a new summary means that all files are new.
 const DOCUMENTS: &[Document] = &[
@@ -33,21 +35,26 @@ const DOCUMENTS: &[Document] = &[
         signature: "party,feature,coefficient",
         render: tables::write_coefficients,
     },
+    Document {
+        name: "paper-table.csv",
+        signature: plan_tables::PAPER_SIGNATURE,
+        render: plan_tables::write_paper_table,
+    },
+    Document { name: TESTS, signature: plan_tables::TESTS_SIGNATURE, render: plan_tables::write_tests },
     Document { name: "report.html", signature: page::SIGNATURE, render: page::write },
     Document { name: "summary.json", signature: summary::SIGNATURE, render: summary::write },
 ];
 
-/// The names of the files that a fit writes beside its model.
-#[cfg(feature = "cli")]
-pub(crate) fn document_names() -> impl Iterator<Item = &'static str> {
-    DOCUMENTS.iter().map(|document| document.name)
+/// The files that a fit writes beside its model.
+pub(crate) fn documents(has_tests: bool) -> Vec<&'static Document> {
+    DOCUMENTS.iter().filter(|document| has_tests || document.name != TESTS).collect()
 }
 
 /// Refuses a folder that this process could not write its files to, or that holds the folder of `keys`.
 /// It leaves nothing behind, and clears what a killed run has left.
 pub(crate) fn check_folder(
     folder: &Path,
-    writer: bool,
+    documents: &[&Document],
     parties: &[String],
     keys: Option<&Path>,
 ) -> Result<(), Error> {
@@ -57,8 +64,7 @@ pub(crate) fn check_folder(
     // Another run may be replacing its files just now.
     let claim = folder.is_dir().then(|| Claim::wait_for(folder));
     let _claim = claim.transpose().map_err(Error::io("write to", folder))?;
-    let documents =
-        DOCUMENTS.iter().filter(|_| writer).map(|document| (document.name.into(), document.signature));
+    let documents = documents.iter().map(|document| (document.name.into(), document.signature));
     let parts = parties.iter().map(|party| (Part::path(party), store::SIGNATURE));
     documents.chain(parts).try_for_each(|(name, signature)| check_ours(&folder.join(name), signature))
 }
@@ -154,9 +160,8 @@ fn files_of<'a>(run: Option<Run<'a>>, parts: &'a [Part]) -> Vec<(PathBuf, Render
     for part in parts {
         files.push((Part::path(&part.party), Box::new(|out| part.write(out))));
     }
-    for (run, document) in
-        run.into_iter().flat_map(|run| DOCUMENTS.iter().map(move |document| (run, document)))
-    {
+    let Some(run) = run else { return files };
+    for document in documents(!run.results.tests.is_empty()) {
         files.push((document.name.into(), Box::new(move |out| (document.render)(&run, out))));
     }
     files
@@ -202,10 +207,13 @@ pub(crate) fn save(
     if let Some(claim) = claim {
         let parties = parts.first().map_or(&[][..], |part| &part.common.parties);
         let mut names = parts.first().map(|part| part.strangers(folder)).unwrap_or_default();
-        let documents = DOCUMENTS.iter().map(|document| document.name.into());
-        names.extend(
-            parties.iter().map(|party| Part::path(party)).chain(documents).filter(|name| staging.has(name)),
-        );
+        names.extend(parties.iter().map(|party| Part::path(party)).filter(|name| staging.has(name)));
+        // A document of an earlier fit that this one lacks would pass for this one's, so it goes.
+        let changes = |document: &&Document| {
+            staging.has(document.name.as_ref())
+                || run.is_some() && begins_with(&folder.join(document.name), document.signature)
+        };
+        names.extend(DOCUMENTS.iter().filter(changes).map(|document| document.name.into()));
         staging
             .switch(&names)
             .and_then(|()| claim.settle())

@@ -4,6 +4,7 @@ use super::run::Run;
 use crate::types::names::{estimator_name, family_name};
 use crate::types::results::{self, PartyResults};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 pub(super) const SIGNATURE: &str = "{\n  \"format\": \"alb-summary\",";
@@ -27,6 +28,8 @@ struct Summary<'a> {
     complete: u64,
     events: Option<u64>,
     confidence: Option<f64>,
+    adjust: &'a [String],
+    tests: Vec<Test<'a>>,
     holders_differ: Option<Vec<Difference<'a>>>,
     predictors: &'static str,
     #[serde(flatten)]
@@ -35,6 +38,15 @@ struct Summary<'a> {
     parties: Vec<Party<'a>>,
     options: Options,
     command: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Test<'a> {
+    group: &'a str,
+    statistic: Option<f64>,
+    df: Option<f64>,
+    p_value: Option<f64>,
+    no_test: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -56,6 +68,7 @@ struct Party<'a> {
     fitting: bool,
     overlaps: &'a [u32],
     noise: f64,
+    references: BTreeMap<&'a str, &'a str>,
     notes: &'a [String],
     warnings: &'a [String],
     traffic: Traffic,
@@ -114,6 +127,19 @@ struct Options {
 struct Grid {
     count: usize,
     ratio: f64,
+}
+
+impl<'a> From<&'a results::GroupTest> for Test<'a> {
+    fn from(test: &'a results::GroupTest) -> Self {
+        let found = test.result.ok();
+        Self {
+            group: &test.group,
+            statistic: found.map(|found| found.statistic),
+            df: found.map(|found| found.df),
+            p_value: found.map(|found| found.p_value),
+            no_test: test.no_test(),
+        }
+    }
 }
 
 impl From<&alb_core::Component> for Component {
@@ -184,6 +210,9 @@ pub(super) fn write<'a>(
         fitting: party.fitting,
         overlaps: &party.overlaps,
         noise: party.noise,
+        references: (party.features.iter().flat_map(|feature| &feature.indicator))
+            .map(|indicator| (&*indicator.column, &*indicator.reference))
+            .collect(),
         notes: &party.notes,
         warnings: &party.warnings,
         traffic: party.traffic.into(),
@@ -206,6 +235,8 @@ pub(super) fn write<'a>(
         complete: results.complete,
         events: results.ratio_name().map(|_| results.events),
         confidence: results.has_inference().then_some(results.confidence),
+        adjust: &results.adjust,
+        tests: results.tests.iter().map(Test::from).collect(),
         holders_differ: results.differences().map(|all| all.into_iter().map(difference).collect()),
         predictors: results.predictors(),
         traffic: results.traffic().into(),

@@ -23,8 +23,13 @@ pub fn text_cell(text: &str) -> Cow<'_, str> {
 }
 
 /// The shortest text that reads back as the same number. A zero has no sign.
-fn number(value: f64) -> String {
+pub(super) fn number(value: f64) -> String {
     format!("{:?}", value + 0.0)
+}
+
+/// A ratio for one unit overflows where a unit is far more than the feature ever varies.
+pub(super) fn ratio_cell(ratio: f64) -> String {
+    if ratio.is_normal() { number(ratio) } else { String::new() }
 }
 
 pub(super) fn write_coefficients(run: &Run, out: &mut dyn Write) -> io::Result<()> {
@@ -63,9 +68,7 @@ pub(super) fn write_coefficients(run: &Run, out: &mut dyn Write) -> io::Result<(
             Some(interval) => interval.ratios(),
             None => [if width > 3 { f64::NAN } else { libm::exp(feature.value) }, f64::NAN, f64::NAN],
         };
-        // A ratio for one unit overflows where a unit is far more than the feature ever varies.
-        let cell = |&ratio: &f64| if ratio.is_normal() { number(ratio) } else { String::new() };
-        cells.extend(ratios[..ratio_columns.len()].iter().map(cell));
+        cells.extend(ratios[..ratio_columns.len()].iter().copied().map(ratio_cell));
         csv.write_record(cells)?;
     }
     csv.flush()

@@ -84,7 +84,7 @@ pub(crate) async fn take_seats(
     }
     settings.check(names)?;
     let noise = settings.noise.level_of(&table.name);
-    let mut party = Party::new(own[0], table, noise, &settings.infer);
+    let mut party = Party::new(own[0], table, noise, settings);
     if noise > 0.0 {
         family::check_consent(&party.table, settings)?;
         party.key = Some(settings.noise.keys.open_or_create(party.table.source())?);

@@ -5,7 +5,7 @@ use crate::transport::port::CHANNELS;
 use crate::transport::runner::Share;
 use crate::types::error::Error;
 use crate::types::settings::{Infer, Settings};
-use alb_core::{EmptyCell, Limits, MAX_BATCH, Options, Shape};
+use alb_core::{EmptyCell, Limits, MAX_BATCH, Shape};
 
 /// The fastest limits first, then those for when memory is short.
 const LIMITS: [Limits; 4] = [
@@ -70,10 +70,10 @@ pub(crate) fn plan(
     let filled = |Party { table, .. }: &Party| {
         (0..table.features.len()).map(|feature| table.filled_rows(feature).count()).sum::<usize>()
     };
-    let with_intervals = locals.iter().filter(|_| settings.infer != Infer::None);
+    let with_intervals = locals.iter().filter(|_| settings.debiases());
     let empty_cells = with_intervals.map(filled).sum::<usize>() * size_of::<EmptyCell>();
     let per_team = |limits| {
-        let each = locals.iter().map(|local| bytes(local, parties, limits, &settings.options));
+        let each = locals.iter().map(|local| bytes(local, parties, limits, settings));
         each.fold(empty_cells, usize::saturating_add)
     };
     // Further channels let parties work at the same time, which they cannot on one thread.
@@ -115,16 +115,20 @@ pub(crate) fn plan(
 /// The problems that a batch can come to hold: a path's folds, or the intervals of all parties.
 fn most_at_once(locals: &[Party], settings: &Settings) -> usize {
     let intervals = match &settings.infer {
+        _ if !settings.tests.is_empty() => MAX_BATCH,
         Infer::None => 0,
-        Infer::Features(names) => names.len().max(locals.iter().map(|local| local.targets.len()).sum()),
+        Infer::Features(names) => {
+            names.len().max(locals.iter().map(|local| local.selection.targets.len()).sum())
+        }
         Infer::All => MAX_BATCH,
     };
     intervals.max(settings.options.folds)
 }
 
-fn bytes(local: &Party, parties: usize, limits: Limits, options: &Options) -> usize {
+fn bytes(local: &Party, parties: usize, limits: Limits, Settings { options, tests, .. }: &Settings) -> usize {
     let shape = Shape { rows: local.table.ids.len(), features: local.table.features.len(), parties, limits };
-    let lent = shape.values_len(options).saturating_add(shape.workspace_len(options));
+    let room = if tests.is_empty() { 0 } else { shape.test_room_len() };
+    let lent = shape.values_len(options).saturating_add(shape.workspace_len(options)).saturating_add(room);
     let in_a_sweep = limits.channels * limits.batch.max(options.folds);
     let under_way = (parties - 1).min(OTHER_HOLDERS) * (NUMBERS_PER_ID + in_a_sweep);
     let numbers = lent.saturating_add(shape.rows.saturating_mul(NUMBERS_PER_ROW + under_way));
@@ -145,6 +149,7 @@ fn is_lean(Party { table, .. }: &Party, limits: Limits, settings: &Settings) -> 
 mod tests {
     use super::*;
     use crate::table::training::Table;
+    use alb_core::Options;
 
     /// Without many intervals, a batch holds only the folds.
     const TUNING: Limits = Limits { channels: CHANNELS, batch: Options::DEFAULT.folds };
@@ -157,7 +162,7 @@ mod tests {
             (0..rows * features).map(|cell| cell as f64).collect(),
             None,
         );
-        [Party::new(0, table.unwrap(), 0.0, &Infer::None)]
+        [Party::new(0, table.unwrap(), 0.0, &Settings::default())]
     }
 
     #[test]
@@ -180,7 +185,7 @@ mod tests {
             plan(&locals, 8, &settings, Share::Everything, false, || free)
                 .map(|plan| (plan.limits, plan.teams))
         };
-        let need = |limits| bytes(&locals[0], 8, limits, &settings.options);
+        let need = |limits| bytes(&locals[0], 8, limits, &settings);
         assert_eq!(with(usize::MAX).unwrap(), (TUNING, 4));
         assert_eq!(with(2 * need(TUNING)).unwrap(), (TUNING, 1));
         assert_eq!(with(need(Limits::SMALLEST)).unwrap(), (Limits::SMALLEST, 1));

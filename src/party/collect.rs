@@ -6,12 +6,14 @@ mod shared;
 use super::journal::Journal;
 use super::prepared::Party;
 use super::seat::Finished;
+use super::tally::Marks;
 use crate::model::part::Draft;
 use crate::types::names::some_of;
 use crate::types::note::notes_and_warnings;
 use crate::types::numbers::counted;
 use crate::types::results::{
-    Coefficient, Difference, Interval, PartyResults, Pattern, Related, Results, Validated,
+    ChiSquared, Coefficient, Difference, GroupTest, Interval, PartyResults, Pattern, Related, Results,
+    Validated,
 };
 use crate::types::settings::Settings;
 use alb_core::{Endpoint, Estimate, Feature, Fit, Involved, NoInterval, Outcome};
@@ -69,30 +71,36 @@ pub(crate) fn summarize(
     let summary = |Finished { party, seat, outcome, features, journal, further_release, draft }| {
         drafts.extend(draft);
         let local = locals.iter().find(|local| seat.team == 0 && local.index == seat.party);
-        let details = local.map(|local| details(local, &features, check_only));
+        let details = local.map(|local| details(local, &features, &journal.analysed, check_only));
         SeatSummary { party, seat, outcome, journal, further_release, details }
     };
     (finished.into_iter().map(summary).collect(), drafts)
 }
 
 fn details(
-    Party { index: party, table, noise, notes: further, .. }: &Party,
+    Party { index: party, table, noise, notes: further, selection, tally, .. }: &Party,
     features: &[Feature],
+    analysed: &Marks,
     check_only: bool,
 ) -> Details {
-    let column = |((name, &place), feature): ((&String, _), &Feature)| FeatureResult {
-        place,
+    // Exact counts would undo some of what the noise hides.
+    let described = tally.describe(table, Some(analysed).filter(|_| *noise == 0.0));
+    let column = |(index, (feature, (observed, indicator))): (usize, (&Feature, _))| FeatureResult {
+        place: table.places[index],
         coefficient: Coefficient {
-            feature: name.clone(),
+            feature: table.features[index].clone(),
             value: feature.coefficient,
             fallback: feature.fallback,
             scale: feature.scale,
             inference: None,
             depends_on: Vec::new(),
+            adjusted: selection.adjusted.binary_search(&index).is_ok(),
+            observed,
+            indicator,
         },
         estimate: feature.inference,
     };
-    let mut features: Vec<_> = table.features.iter().zip(&table.places).zip(features).map(column).collect();
+    let mut features: Vec<_> = features.iter().zip(described).enumerate().map(column).collect();
     // A copy was zeroed on reading, so the estimate of the feature that was kept is for both together.
     let mut twins = BTreeMap::<_, Vec<_>>::new();
     for (index, twin) in table.duplicates.iter().flat_map(|&(copy, kept)| [(copy, kept), (kept, copy)]) {
@@ -133,10 +141,13 @@ pub(crate) fn results(
         validation: validation(&summaries, summaries[leading].seat.party),
         violations: std::mem::take(&mut summaries[leading].journal.violations),
         hazards: std::mem::take(&mut summaries[leading].journal.hazards),
+        tests: tests(settings, &summaries[leading].journal),
+        adjust: settings.adjust.clone(),
         options: settings.options,
         confidence: settings.confidence,
         from_site: false,
         key_folder: settings.noise.keys.chosen_folder().map(Into::into),
+        spelling: Default::default(),
         teams,
     };
     let mut adjusted = adjusted_p_values(&summaries).into_iter();
@@ -199,6 +210,16 @@ pub(crate) fn results(
     }
     note_shared_names(&mut results.parties);
     (results, fit)
+}
+
+fn tests(settings: &Settings, journal: &Journal) -> Vec<GroupTest> {
+    let test = |(group, names): (usize, &Vec<String>)| {
+        let (_, result) = journal.tests.iter().find(|(other, _)| *other == group)?;
+        let result =
+            result.map(|test| ChiSquared { statistic: test.statistic, df: test.df, p_value: test.p_value() });
+        Some(GroupTest { group: names.join(","), result })
+    };
+    settings.tests.iter().enumerate().filter_map(test).collect()
 }
 
 /// Puts names to the features that others depend on, as far as their parties are among the summaries.

@@ -1,7 +1,8 @@
 //! The events of a fit that the results keep.
 
+use super::tally::Marks;
 use crate::types::results::{PathPoint, Pattern, Validated};
-use alb_core::{Event, Hazard};
+use alb_core::{Event, Hazard, JointTest, NoInterval};
 use serde::{Deserialize, Serialize};
 
 /// What one seat has seen.
@@ -14,6 +15,11 @@ pub(crate) struct Journal {
     /// Blocks, each with the place of a feature in which its holders differ, or the response, and by how much.
     pub differences: Vec<(usize, Option<usize>, f64)>,
     pub hazards: Vec<Hazard>,
+    /// The joint tests, each with the number of its group.
+    pub tests: Vec<(usize, Result<JointTest, NoInterval>)>,
+    /// The rows that the fit analyses. They are about individuals, so they stay in this process.
+    #[serde(skip)]
+    pub(super) analysed: Marks,
 }
 
 impl Journal {
@@ -39,11 +45,12 @@ impl Journal {
             Event::Baseline { time, hazard, fallback } => {
                 self.hazards.push(Hazard { time, hazard, fallback })
             }
+            Event::Tested { group, result } => self.tests.push((group, result)),
+            Event::Analysed { places, count } => {
+                self.analysed = (0..places.len()).filter(|&row| (places[row] as usize) < count).collect()
+            }
             Event::Sweep { violation } => self.violations.push(violation),
-            Event::Tested { .. }
-            | Event::Progress { .. }
-            | Event::Pilot { .. }
-            | Event::PrecisionColumn { .. } => {}
+            Event::Progress { .. } | Event::Pilot { .. } | Event::PrecisionColumn { .. } => {}
         }
     }
 }

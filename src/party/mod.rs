@@ -15,5 +15,7 @@ pub(crate) mod predict;
 pub(crate) mod prepared;
 mod release;
 pub(crate) mod seat;
+pub(crate) mod selection;
+mod tally;
 
 pub use alone::{PartyFit, fit, seats_needed};

@@ -1,8 +1,10 @@
 //! A party that is ready to run.
 
 use super::keys::Key;
+use super::selection::Selection;
+use super::tally::Tally;
 use crate::table::training::Table;
-use crate::types::settings::Infer;
+use crate::types::settings::Settings;
 use alb_core::ColumnNoise;
 
 /// What is known of a table once it holds perturbed values.
@@ -25,29 +27,15 @@ pub(crate) struct Party {
     pub key: Option<Key>,
     /// Set by [`Self::perturb`], without which a party with noise takes no seat.
     pub perturbed: Option<Perturbed>,
-    /// The features that get an interval.
-    pub targets: Vec<usize>,
+    pub selection: Selection,
+    pub(super) tally: Tally,
     /// What the results say of it, besides the table's notes.
     pub notes: Vec<String>,
 }
 
 impl Party {
-    pub fn new(index: usize, table: Table, noise: f64, infer: &Infer) -> Self {
-        let targets = targets(&table, infer);
-        Self { index, table, noise, key: None, perturbed: None, targets, notes: Vec::new() }
+    pub fn new(index: usize, table: Table, noise: f64, settings: &Settings) -> Self {
+        let (selection, tally) = (Selection::new(&table, settings), Tally::new(&table));
+        Self { index, table, noise, key: None, perturbed: None, selection, tally, notes: Vec::new() }
     }
-}
-
-/// Names to infer that mean none of the table's features are taken to be other parties'.
-pub(super) fn targets(table: &Table, infer: &Infer) -> Vec<usize> {
-    let mut targets: Vec<_> = match infer {
-        Infer::None => Vec::new(),
-        Infer::All => (0..table.features.len()).collect(),
-        Infer::Features(names) => {
-            names.iter().filter_map(|name| table.features_meant(name)).flatten().collect()
-        }
-    };
-    targets.sort_unstable();
-    targets.dedup();
-    targets
 }

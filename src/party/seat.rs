@@ -2,12 +2,13 @@
 
 use super::journal::Journal;
 use super::prepared::{Party, Perturbed};
+use super::selection::Selection;
 use crate::model::part::Draft;
 use crate::transport::port::{CHANNELS, Port};
 use crate::transport::remote::{Remote, Session};
 use crate::types::control::Progress;
 use crate::types::error::Error;
-use crate::types::settings::{Infer, Settings};
+use crate::types::settings::Settings;
 use alb_core::{
     EmptyCell, Endpoint, Event, Feature, Id, Limits, Link, Outcome, Participant, Privacy, Records, Shape,
     Targets,
@@ -70,7 +71,8 @@ impl PartyTask<'_> {
         let journal = RefCell::new(Journal::default());
         let observer = &observer(seat, local, context, &journal);
         let (options, check_only, names) = (context.settings.options, context.check_only, &context.names);
-        let session = Session { seat, options, check_only, targets: &local.targets, names, observer };
+        let session =
+            Session { seat, options, check_only, targets: &local.selection.targets, names, observer };
         let (outcome, features) =
             context.settings.control.cancellable(remote.take_seat(port, session)).await?;
         let (party, journal) = (local.index, journal.take());
@@ -86,9 +88,11 @@ impl PartyTask<'_> {
         let Self { seat, portion, local, mut values, .. } = self;
         let (table, options, limits) = (&local.table, context.settings.options, context.limits);
         let (ids, response) = individuals(local, portion);
-        let (count, targets) = match portion {
-            Portion::Responses => (0, &[][..]),
-            _ => (table.features.len(), &local.targets[..]),
+        let nothing =
+            Selection { groups: vec![Vec::new(); local.selection.groups.len()], ..Selection::default() };
+        let (count, Selection { targets, adjusted, groups }) = match portion {
+            Portion::Responses => (0, &nothing),
+            _ => (table.features.len(), &local.selection),
         };
         let shape = Shape { rows: ids.len(), features: count, parties: seat.parties, limits };
 
@@ -134,10 +138,16 @@ impl PartyTask<'_> {
         let filled =
             |feature| table.filled_rows(feature).map(move |row| EmptyCell::new(feature as u32, row as u32));
         // Only intervals use them, but a stranger may ask for some.
-        let is_needed = context.has_strangers || context.settings.infer != Infer::None;
+        let is_needed = context.has_strangers || context.settings.debiases();
         let mut empty: Vec<_> = (0..count).filter(|_| is_needed).flat_map(filled).collect();
-        let participant =
-            participant.with_empty_cells(&mut empty).with_exact_events(context.settings.noise.exact_events);
+        let groups: Vec<_> = groups.iter().map(Vec::as_slice).collect();
+        let room_len = if groups.is_empty() { 0 } else { shape.test_room_len() };
+        let mut room = bytemuck::try_zeroed_vec(room_len).map_err(|()| short(room_len))?;
+        let participant = participant
+            .with_empty_cells(&mut empty)
+            .with_exact_events(context.settings.noise.exact_events)
+            .with_adjusted(adjusted)
+            .with_groups(&groups, &mut room);
         let outcome = if context.check_only {
             boxed(|| participant.check(link, &observer)).await
         } else if let Some(holders) = context.holders {

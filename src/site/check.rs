@@ -7,7 +7,7 @@ use super::topic::Topic;
 use crate::table::training::Table;
 use crate::types::error::Error;
 use crate::types::note::notes_and_warnings;
-use crate::types::settings::{Infer, Settings};
+use crate::types::settings::Settings;
 use alb_core::{Contents, Family, Occasion};
 
 /// What a site finds before a fit.
@@ -77,7 +77,7 @@ fn forecast(session: &Session, sites: &[Partner], settings: &Settings) -> Record
         let core = Contents::all().filter(|contents| match contents.occasion {
             Occasion::SetUp => true,
             Occasion::Fit => both_fit,
-            Occasion::Intervals => both_fit && settings.infer != Infer::None,
+            Occasion::Intervals => both_fit && settings.debiases(),
             Occasion::Survival => settings.options.family == Family::Cox,
             Occasion::Unmatched | Occasion::Teams => false,
         });

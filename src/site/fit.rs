@@ -23,11 +23,13 @@ impl Site {
     /// Refuses a folder that the results could not be saved to. It is better to know before the others have begun.
     pub fn check_folder(&self, out: impl AsRef<Path>) -> Result<(), Error> {
         folder::check_keys_apart("`identity`", &self.identity.folder, out.as_ref())?;
+        let settings = self.settings();
+        let documents = folder::documents(!settings.tests.is_empty());
         folder::check_folder(
             out.as_ref(),
-            true,
+            &documents,
             &[self.name().into()],
-            self.settings().noise.keys.chosen_folder(),
+            settings.noise.keys.chosen_folder(),
         )
     }
 

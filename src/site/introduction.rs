@@ -9,10 +9,11 @@ use super::session::Session;
 use super::topic::Topic;
 use crate::party::family;
 use crate::table::input::Input;
+use crate::table::naming::{Meaning, Unclear, judge};
 use crate::table::response::Coding;
 use crate::table::training::Table;
 use crate::types::error::Error;
-use crate::types::names::{some_of, suggestion};
+use crate::types::names::suggestion;
 use crate::types::settings::Settings;
 use alb_core::{MAX_NOISE, MAX_PARTIES, MAX_SIZE};
 use serde::{Deserialize, Serialize};
@@ -25,8 +26,8 @@ pub(super) struct Introduction {
     pub noise: f64,
     /// It has responses for individuals whose features it lacks.
     pub has_second_seat: bool,
-    /// Whether it has each column and feature that the study file names.
-    has_named: Vec<bool>,
+    /// What each name of a column or feature in the study file means there.
+    has_named: Vec<Meaning>,
     /// Its response's values, if there are no more than two.
     response: Option<Coding>,
 }
@@ -44,7 +45,9 @@ impl Site {
         }
         table.name = self.name().into();
         // A slip in a column to exclude would send that column.
-        if let Some(named) = options::named(&self.choices).iter().find(|named| !has(table, named)) {
+        if let Some(named) =
+            options::named(&self.choices).iter().find(|named| meaning(table, named) == Meaning::Nothing)
+        {
             let Named { option, name, .. } = named;
             let problem = format!("`{option}`: this site has no column '{name}'{}", hint(table, named));
             return Err(self.withdraw(task, Error::Usage(problem)));
@@ -57,20 +60,22 @@ impl Site {
     }
 }
 
-fn has(table: &Table, Named { option, name, is_feature }: &Named) -> bool {
-    if option == "response" {
-        return table.response.is_some();
-    }
-    if *is_feature {
-        return *name == table.name || table.features_meant(name).is_some();
-    }
-    table.matched.contains(name) || table.header.iter().any(|column| column.eq_ignore_ascii_case(name))
+fn meaning(table: &Table, Named { option, name, is_feature }: &Named) -> Meaning {
+    let is_here = if *is_feature {
+        return table.meaning(name);
+    } else if option == "response" {
+        table.response.is_some()
+    } else {
+        table.matched.contains(name) || table.header.iter().any(|column| column.eq_ignore_ascii_case(name))
+    };
+    if is_here { Meaning::Feature } else { Meaning::Nothing }
 }
 
 /// Only the owner sees this.
 fn hint(table: &Table, named: &Named) -> String {
-    let known = if named.is_feature { &table.features } else { &table.header };
-    suggestion(&named.name, known.iter().map(String::as_str))
+    let known =
+        if named.is_feature { table.names() } else { table.header.iter().map(String::as_str).collect() };
+    suggestion(&named.name, known)
 }
 
 impl Session<'_> {
@@ -81,7 +86,7 @@ impl Session<'_> {
             features: table.features.len(),
             noise: self.site.noise,
             has_second_seat: !table.response_only.is_empty(),
-            has_named: named.iter().map(|named| has(table, named)).collect(),
+            has_named: named.iter().map(|named| meaning(table, named)).collect(),
             response: family::shown(table, &self.site.settings()),
         };
         let all = self.exchange(Topic::Introduction, own).await?;
@@ -130,18 +135,14 @@ impl Session<'_> {
         &self,
         table: &Table,
         named: &Named,
-        found: impl Iterator<Item = bool>,
+        found: impl Iterator<Item = Meaning>,
     ) -> Result<(), Error> {
         let Named { option, name, is_feature } = named;
-        let holders = self.names().iter().zip(found).filter(|(_, found)| *found);
-        let forms: Vec<_> = holders.map(|(site, _)| format!("{site}:{name}")).collect();
-        let kind = if *is_feature { "feature" } else { "column" };
-        let (problem, hint) = match forms.len() {
-            0 => (format!("no site has a {kind} '{name}'"), hint(table, named)),
-            2.. if *is_feature => (
-                format!("several sites have a feature '{name}': choose from {}", some_of(&forms)),
-                String::new(),
-            ),
+        let found: Vec<_> = self.names().iter().map(String::as_str).zip(found).collect();
+        let (problem, hint) = match judge(name, &found, ["site", "sites"]) {
+            Err(Unclear::Unknown(problem)) if *is_feature => (problem, hint(table, named)),
+            Err(Unclear::Unknown(_)) => (format!("no site has a column '{name}'"), hint(table, named)),
+            Err(Unclear::Ambiguous(problem)) if *is_feature => (problem, String::new()),
             _ => return Ok(()),
         };
         Err(self.refuse(format!("fit.{option} in the study file: {problem}"), &hint))

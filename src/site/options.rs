@@ -3,7 +3,6 @@
 //! Who may set a flag follows from its definition, so a new one needs no code here.
 
 use crate::flags::args::JobArgs;
-use crate::flags::reading::names;
 use crate::table::training::Requested;
 use crate::types::error::Error;
 use crate::types::names::suggestion;
@@ -109,11 +108,15 @@ impl Choice {
             let values = match value {
                 Value::Boolean(on) if !arg.get_action().takes_values() => vec![None; usize::from(*on)],
                 Value::Array(items) if matches!(arg.get_action(), clap::ArgAction::Append) => {
-                    let quoted = |item: String| if is_list(arg) { quoted(item) } else { item };
-                    items
-                        .iter()
-                        .map(|item| Ok(Some(quoted(text(key, item)?))))
-                        .collect::<Result<_, String>>()?
+                    let value = |item: &Value| match item {
+                        Value::Array(names) if value_name(arg) == "GROUP" => {
+                            let names = names.iter().map(|name| text(key, name).map(quoted));
+                            Ok(names.collect::<Result<Vec<_>, _>>()?.join(","))
+                        }
+                        name if is_list(arg) => text(key, name).map(quoted),
+                        other => text(key, other),
+                    };
+                    items.iter().map(|item| value(item).map(Some)).collect::<Result<_, String>>()?
                 }
                 single => vec![Some(text(key, single)?)],
             };
@@ -165,19 +168,27 @@ pub(crate) fn parse<'a>(
 
 /// The columns and features that choices name, which somebody must have.
 pub(crate) fn named(choices: &[Choice]) -> Vec<Named> {
-    let reading = matches(choices.iter()).map(|parsed| Requested::new(&parsed.read_options()).columns);
-    let column =
-        |(option, name): (String, _)| Named { option: option.replace('`', ""), name, is_feature: false };
-    let (all, mut found) = (definitions(), reading.into_iter().flatten().map(column).collect::<Vec<_>>());
+    let Ok(parsed) = matches(choices.iter()) else { return Vec::new() };
+    let named = |option: &str, name: &str, is_feature| Named {
+        option: option.replace('`', "").replace('-', "_"),
+        name: name.into(),
+        is_feature,
+    };
+    let columns = Requested::new(&parsed.read_options()).columns;
+    let mut found: Vec<_> = columns.iter().map(|(option, name)| named(option, name, false)).collect();
+    let all = definitions();
     for Choice { option, value } in choices {
         let Some((arg, value)) = definition(&all, option).zip(value.as_ref()) else { continue };
-        let kind = value_name(arg).trim_end_matches(",...");
-        let is_feature = kind.ends_with("FEATURE");
-        if arg.get_help_heading() != Some(READING) && (is_feature || kind == "COLUMN") {
-            let names = if is_list(arg) { names(value) } else { Ok(vec![value.clone()]) };
-            let names = names.into_iter().flatten().filter(|name| !(is_feature && name == "all"));
-            found.extend(names.map(|name| Named { option: option.replace('-', "_"), name, is_feature }));
+        if arg.get_help_heading() != Some(READING) && value_name(arg) == "COLUMN" {
+            found.push(named(option, value, false));
         }
     }
+    let settings = parsed.settings(None).unwrap_or_default();
+    found.extend(settings.feature_names().map(|(option, name)| named(option, name, true)));
     found
+}
+
+/// What stands between the values of an option that is given several times, so that no two choices read alike.
+pub(super) fn separator(option: &str) -> &'static str {
+    if definition(&definitions(), option).is_some_and(is_list) { "," } else { "; " }
 }

@@ -144,7 +144,7 @@ impl Study {
         for Choice { option, value } in &self.choices {
             let value = value.as_deref().unwrap_or("true");
             let entry = entries.entry(format!("fit.{option}"));
-            entry.and_modify(|all| *all += &format!(",{value}")).or_insert(value.into());
+            entry.and_modify(|all| all.extend([options::separator(option), value])).or_insert(value.into());
         }
         entries
     }

@@ -12,6 +12,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::mem::discriminant;
 
+/// The reference categories that the user has chosen, by column.
+pub type References = BTreeMap<String, String>;
+
+/// Puts categories in order, whatever their letter case.
+pub fn sort_key(name: &str) -> (String, String) {
+    (name.to_lowercase(), name.into())
+}
+
 /// A column's categories.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Levels {
@@ -62,6 +70,24 @@ impl Levels {
         Ok(Self::Named(levels.into_iter().map(|(name, _)| name).collect()))
     }
 
+    /// The same categories with another reference, which may be spelt in any way that a cell could be.
+    pub fn against(self, reference: &str) -> Result<Self, Cause> {
+        let mut names = match &self {
+            Self::YesNo => vec![NO[0].into(), YES[0].into()],
+            Self::Named(names) => names.clone(),
+        };
+        let Some(level) = self.finder()(&cell::lossy_text(reference.as_bytes())) else {
+            return Err(Cause::NoLevel(reference.into(), names));
+        };
+        if level == 0 {
+            return Ok(self);
+        }
+        let reference = names.remove(level);
+        names.sort_by_cached_key(|name| sort_key(name));
+        names.insert(0, reference);
+        Ok(Self::Named(names))
+    }
+
     /// The levels' names, unless they are yes and no.
     pub fn names(&self) -> &[String] {
         match self {
@@ -78,23 +104,31 @@ impl Levels {
         }
     }
 
-    /// Replaces each cell by the number of its level. Cells of no known level become empty, and are counted.
-    pub fn decode(&self, labels: Option<&Labels>, cells: &mut [f64]) -> usize {
+    /// Finds the level that a text stands for.
+    fn finder(&self) -> impl Fn(&str) -> Option<usize> {
         let names = self.names();
         let exact: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
         let mut any_case = HashMap::new();
         for (level, name) in names.iter().enumerate() {
             any_case.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(level));
         }
-        let level = |text: &str| {
+        move |text| {
             let name = level_name(text);
+            let among = |levels: [&[&str]; 2]| levels.iter().position(|words| is_among(&name, words));
             match self {
-                Self::YesNo => [NO, YES].iter().position(|words| is_among(&name, words)),
+                Self::YesNo => among([NO, YES]),
+                // Yes was chosen as the reference.
+                Self::Named(names) if *names == [YES[0], NO[0]] => among([YES, NO]),
                 Self::Named(_) => {
                     exact.get(&*name).copied().or_else(|| *any_case.get(&name.to_lowercase())?)
                 }
             }
-        };
+        }
+    }
+
+    /// Replaces each cell by the number of its level. Cells of no known level become empty, and are counted.
+    pub fn decode(&self, labels: Option<&Labels>, cells: &mut [f64]) -> usize {
+        let level = self.finder();
         let levels: Vec<_> =
             labels.iter().flat_map(|labels| &labels.all).map(|label| level(&label.text)).collect();
         let mut unseen = 0;

@@ -1,7 +1,7 @@
 //! Turns a frame's columns into the features of a fit.
 
 use super::categories;
-use super::categories::Levels;
+use super::categories::{Levels, References};
 use super::encoding::Encoding;
 use super::filling::Empties;
 use super::recipe::Recipe;
@@ -18,6 +18,7 @@ const FEWEST_VALUES: usize = 3;
 /// Turns a checked frame's values into features, sorted by name. Returns each one's rank in the file as well.
 pub fn encode(
     frame: &mut Frame,
+    chosen: &References,
     notes: &mut Vec<Note>,
     limits: &InputLimits,
 ) -> Result<(Encoding, Vec<usize>), InputError> {
@@ -49,12 +50,19 @@ pub fn encode(
             range: None,
             rule: None,
         };
+        let reference = chosen.get(&column.name);
         let Some(labels) = &column.labels else {
+            if reference.is_some() {
+                return Err(Cause::ReferenceOfNumbers.under(&column.name));
+            }
             features.push((recipe(column.name.clone(), None), stored, column.place));
             encoding.columns.push(column.name);
             continue;
         };
-        let levels = Levels::learn(&column, &labels.all)?;
+        let mut levels = Levels::learn(&column, &labels.all)?;
+        if let Some(reference) = reference {
+            levels = levels.against(reference).map_err(|cause| cause.under(&column.name))?;
+        }
         levels.decode(Some(labels), cells);
         let decoded = cells.to_vec();
         let name = |level: usize| match &levels {

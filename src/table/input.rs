@@ -1,6 +1,7 @@
 //! One file or data frame for a fit: read and checked, and then made into one party's table or into several.
 
 use super::blocks::{self, Block};
+use super::categories::References;
 use super::checks::{self, Context};
 use super::encoding::Recorded;
 use super::response::{self, Coding};
@@ -9,11 +10,12 @@ use crate::formats::columns::values::Values;
 use crate::formats::file::party_name;
 use crate::formats::source::Source;
 use crate::formats::{columns, open};
+use crate::frame::cell::same_name;
 use crate::frame::data::Frame;
 use crate::frame::role::Role;
 use crate::frame::roles::{self, Chooser, Roles};
 use crate::frame::{groups, ids, orientation, suspects};
-use crate::types::input_error::{InputError, Unit};
+use crate::types::input_error::{Cause, InputError, Unit};
 use crate::types::note::{Note, note_any};
 use crate::types::reading::{InputLimits, ReadOptions};
 use std::path::Path;
@@ -43,6 +45,7 @@ pub struct Input {
     coding: Coding,
     /// The blocks that the options name.
     blocks: Vec<Block>,
+    references: References,
     notes: Vec<Note>,
     header: Vec<String>,
     matched: Vec<String>,
@@ -108,6 +111,7 @@ impl Input {
         let features = frame.columns.partition_point(|column| column.role != Role::Response);
         let (response, coding) = response::read(&frame, &head.names, options, &mut notes)?;
         frame.columns.truncate(features);
+        let references = references(&mut chooser, options)?;
         let (blocks, mut matched) = blocks::by_hand(&frame, party, &options.blocks)?;
         matched.append(&mut chooser.matched);
         // A transposed file's own columns can be left out too.
@@ -138,6 +142,7 @@ impl Input {
             response,
             coding,
             blocks,
+            references,
             notes,
             header,
             matched,
@@ -200,7 +205,8 @@ impl Input {
             };
             // The first block tells what concerns the whole file.
             let notes = std::mem::take(&mut self.notes);
-            let mut table = Table::build(name, frame, self.response.clone(), notes, &self.limits)?;
+            let (response, references) = (self.response.clone(), self.references.clone());
+            let mut table = Table::build(name, frame, response, notes, references, &self.limits)?;
             (table.header, table.matched) = (self.header.clone(), self.matched.clone());
             (table.reading, table.encoding.reading) = (Some(self.requested.clone()), self.recorded.clone());
             table.coding = self.coding.clone();
@@ -217,4 +223,24 @@ impl Input {
         }
         Ok(tables)
     }
+}
+
+/// The reference categories that the options choose, by column.
+fn references(chooser: &mut Chooser, options: &ReadOptions) -> Result<References, InputError> {
+    let mut references = References::new();
+    for (entry, level) in &options.references {
+        for column in chooser.columns(std::slice::from_ref(entry)) {
+            if same_name(column, &options.response)
+                || options.event.iter().any(|event| same_name(column, event))
+            {
+                return Err(Cause::ReferenceOfResponse.under(column));
+            }
+            if let Some(other) =
+                references.insert(column.into(), level.clone()).filter(|other| other != level)
+            {
+                return Err(Cause::TwoReferences(other, level.clone()).under(column));
+            }
+        }
+    }
+    Ok(references)
 }

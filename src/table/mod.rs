@@ -8,6 +8,7 @@ pub(crate) mod events;
 pub(crate) mod features;
 pub(crate) mod filling;
 pub(crate) mod input;
+pub(crate) mod naming;
 pub(crate) mod new_data;
 pub(crate) mod perturbed;
 pub(crate) mod read;

@@ -1,15 +1,16 @@
 //! Changes the reference category of a column that has been encoded.
 
-use super::categories::Levels;
+use super::categories::{Levels, sort_key};
 use super::training::Table;
 use crate::frame::grid;
 use crate::types::note::Note;
 
 impl Table {
-    /// The columns with three or more categories.
-    pub(crate) fn columns_with_many_levels(&self) -> Vec<String> {
+    /// The columns with three or more categories, whose reference the user has left open.
+    pub(crate) fn columns_with_open_reference(&self) -> Vec<String> {
         let many = self.encoding.levels.iter().filter(|(_, levels)| levels.count() > 2);
-        many.map(|(column, _)| self.encoding.columns[*column].clone()).collect()
+        let names = many.map(|(column, _)| self.encoding.columns[*column].clone());
+        names.filter(|name| !self.references.contains_key(name)).collect()
     }
 
     /// Makes `reference` the column's reference, and gives the former one an indicator in its place. It does nothing
@@ -37,6 +38,11 @@ impl Table {
         }
         names.swap(0, level);
         recipes[feature].name = renamed;
+        // The results list a column's indicators by name, whichever is the reference.
+        let mut by_name = indicators.clone();
+        by_name.sort_by_cached_key(|&feature| sort_key(&recipes[feature].name));
+        let first = indicators.iter().map(|&feature| self.places[feature]).min()?;
+        (first..).zip(by_name).for_each(|(place, feature)| self.places[feature] = place);
         recipes.iter_mut().for_each(|recipe| recipe.rule = None);
         for note in &mut self.notes {
             let Note::Categories(columns) = note else { continue };

@@ -1,5 +1,6 @@
 //! One party's data for a fit.
 
+use super::categories::References;
 use super::checks::{self, Context};
 use super::encoding::Encoding;
 use super::features::{encode, find_duplicates, measure};
@@ -11,7 +12,6 @@ use crate::types::input_error::{Cause, InputError};
 use crate::types::note::{Note, note_any};
 use crate::types::reading::{InputLimits, ReadOptions};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 /// One party's data, ready for a fit. Nothing in it but `places`, `header` and `notes` depends on the order
 /// of rows or columns.
@@ -47,6 +47,8 @@ pub struct Table {
     pub(crate) reading: Option<Requested>,
     pub(crate) empties: Empties,
     pub(crate) coding: Coding,
+    /// The columns whose reference category the user has chosen.
+    pub(crate) references: References,
 }
 
 /// The [`ReadOptions`] that bear on more than one file.
@@ -66,6 +68,7 @@ impl Requested {
         let named = [
             ("`exclude`", options.exclude.clone()),
             ("`categorical`", options.categorical.clone()),
+            ("`reference`", options.references.iter().map(|(column, _)| column.clone()).collect()),
             ("`numeric`", options.numeric.clone()),
             ("`missing`", before_text(&options.missing)),
             ("`not_missing`", before_text(&options.not_missing)),
@@ -100,7 +103,8 @@ impl Table {
             }
             let mut notes = Vec::new();
             checks::check(&mut frame, &Context { is_matrix: true, ..Context::default() }, &mut notes)?;
-            let mut table = Self::build(name.into(), frame, response, notes, &InputLimits::default())?;
+            let mut table =
+                Self::build(name.into(), frame, response, notes, References::new(), &InputLimits::default())?;
             table.encoding.reading.r_names = true;
             Ok(Self { header, ..table })
         };
@@ -149,26 +153,6 @@ impl Table {
         self.reading.as_ref().is_some_and(|reading| reading.loose_ids)
     }
 
-    /// The features that the user means by `FEATURE` or `PARTY:FEATURE`. The name of a text column stands for all
-    /// of its indicators.
-    pub(crate) fn features_meant(&self, name: &str) -> Option<Range<usize>> {
-        let unqualified =
-            [&self.name, self.source()].map(|party| name.strip_prefix(party)?.strip_prefix(':'));
-        unqualified.into_iter().flatten().chain([name]).find_map(|name| self.features_called(name))
-    }
-
-    fn features_called(&self, name: &str) -> Option<Range<usize>> {
-        let from = |name: &str| self.features.partition_point(|feature| feature.as_str() < name);
-        let start = from(name);
-        if self.features.get(start).is_some_and(|feature| feature == name) {
-            return Some(start..start + 1);
-        }
-        let prefix = format!("{name}=");
-        let start = from(&prefix);
-        let count = self.features[start..].iter().take_while(|feature| feature.starts_with(&prefix)).count();
-        (count > 0).then_some(start..start + count)
-    }
-
     /// Each feature's [`value_spacing`](alb_core::value_spacing), measured on the cells that were not filled. It reads `values`,
     /// so call it before a fit changes them.
     pub fn gaps(&self) -> Vec<f64> {
@@ -190,6 +174,7 @@ impl Table {
         mut frame: Frame,
         response: Option<Vec<f64>>,
         mut notes: Vec<Note>,
+        references: References,
         limits: &InputLimits,
     ) -> Result<Self, InputError> {
         if frame.ids.is_empty() {
@@ -210,7 +195,7 @@ impl Table {
         let response = response.map(|response| held.iter().map(|&row| response[row]).collect());
         frame.keep_rows(&held);
 
-        let (mut encoding, places) = encode(&mut frame, &mut notes, limits)?;
+        let (mut encoding, places) = encode(&mut frame, &references, &mut notes, limits)?;
         let Frame { ids, mut values, .. } = frame;
         let rows = ids.len();
         let duplicates = find_duplicates(&values, rows);
@@ -241,6 +226,7 @@ impl Table {
             reading: None,
             empties,
             coding: Coding::default(),
+            references,
         })
     }
 }

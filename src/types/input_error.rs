@@ -210,9 +210,9 @@ pub enum Cause {
     Damaged { kind: &'static str, problem: String },
     #[error("this {0} would expand far more than a table of its size does. If it is sound, save it as CSV")]
     Expands(&'static str),
-    #[error("the workbook has several sheets. Name one with `sheet`: {}", sheets(.0))]
+    #[error("the workbook has several sheets. Name one with `sheet`: {}", choices(.0))]
     SeveralSheets(Vec<String>),
-    #[error("there is no sheet {}. Name one with `sheet`: {}", quoted(.0), sheets(.1))]
+    #[error("there is no sheet {}. Name one with `sheet`: {}", quoted(.0), choices(.1))]
     NoSheet(String, Vec<String>),
     #[error(
         "the cells {0} are merged across columns of the table. Unmerge them, and give each its own value"
@@ -350,6 +350,16 @@ pub enum Cause {
         quoted(.1)
     )]
     CaseOfCategory(String, String),
+    #[error("`reference`: there is no category {}. Choose from {}", quoted(.0), choices(.1))]
+    NoLevel(String, Vec<String>),
+    #[error(
+        "`reference` needs categories, and it holds numbers. If those are codes, mark it with `categorical`"
+    )]
+    ReferenceOfNumbers,
+    #[error("`reference` is for features. For the response, `event_value` says which value is the event")]
+    ReferenceOfResponse,
+    #[error("`reference` is both {} and {}", quoted(.0), quoted(.1))]
+    TwoReferences(String, String),
     #[error("the model needs the column {}, which is not there{}", quoted(.name), suggest(.nearest))]
     MissingColumn { name: String, nearest: Option<String> },
     #[error("the model's description of this party's columns is damaged")]
@@ -401,6 +411,6 @@ fn suggest(nearest: &Option<String>) -> String {
     nearest.as_ref().map(|name| format!(". The nearest name is {}", quoted(name))).unwrap_or_default()
 }
 
-fn sheets(names: &[String]) -> String {
+fn choices(names: &[String]) -> String {
     list(names, 20, |name| quoted(name))
 }

@@ -6,6 +6,7 @@ pub(crate) mod input_error;
 pub(crate) mod names;
 pub(crate) mod note;
 pub(crate) mod numbers;
+pub(crate) mod paper_table;
 pub(crate) mod predictions;
 pub(crate) mod reading;
 pub(crate) mod results;

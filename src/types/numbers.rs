@@ -41,6 +41,11 @@ pub fn ratios<const N: usize>(logarithms: [f64; N]) -> [String; N] {
     })
 }
 
+/// Coefficients as they are, or as the ratios whose logarithms they are.
+pub fn effects<const N: usize>(values: [f64; N], as_ratios: bool) -> [String; N] {
+    if as_ratios { ratios(values) } else { values.map(figure) }
+}
+
 /// A number in a column, with the decimals that three significant digits give the column's `largest`.
 pub fn aligned(value: impl Borrow<f64>, largest: f64) -> String {
     let value = *value.borrow();
@@ -71,6 +76,11 @@ pub fn probability(value: impl Borrow<f64>) -> String {
         value @ 1e-15.. => format!("{value:.1e}"),
         _ => "<1e-15".into(),
     }
+}
+
+/// Degrees of freedom, which need not be whole.
+pub fn degrees(value: impl Borrow<f64>) -> String {
+    format!("{:.1}", value.borrow()).trim_end_matches(".0").into()
 }
 
 /// A level that the user gave, with all its digits.

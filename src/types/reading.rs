@@ -18,6 +18,9 @@ pub struct ReadOptions {
     pub exclude: Vec<String>,
     /// Columns to take as categories whatever they hold, as `COLUMN` or `PARTY:COLUMN`.
     pub categorical: Vec<String>,
+    /// Text columns, as `COLUMN` or `PARTY:COLUMN`, each with the category that its others are compared with. That is
+    /// otherwise the commonest one, or no.
+    pub references: Vec<(String, String)>,
     /// Replaces each ID by its [`loose_id`](crate::input::loose_id).
     pub loose_ids: bool,
     /// The decimal mark, for files that leave it in doubt.
@@ -125,6 +128,7 @@ impl ReadOptions {
             ("`loose_ids`", self.loose_ids.to_string()),
             ("`exclude`", self.exclude.join(",")),
             ("`categorical`", self.categorical.join(",")),
+            ("`reference`", format!("{:?}", self.references)),
             ("`missing`", self.missing.join(",")),
             ("`not_missing`", self.not_missing.join(",")),
             ("`numeric`", self.numeric.join(",")),

@@ -1,6 +1,6 @@
 //! Everything that is known of a finished fit, in one value. All output is rendered from it.
 
-use super::wording::respell;
+use super::wording::{Spelling, respell};
 use alb_core::{
     Candidate, Estimator, Family, Fit, Hazard, IntervalMethod, NoInterval, Options, Score, Traffic,
 };
@@ -35,6 +35,10 @@ pub struct Results<F = Fit> {
     pub violations: Vec<f64>,
     /// A Cox model's baseline hazard, by rising time. It is empty for the other families.
     pub hazards: Vec<Hazard>,
+    /// The joint tests, in the order in which they were asked for.
+    pub tests: Vec<GroupTest>,
+    /// What had no penalty, by the names in [`Settings::adjust`](crate::Settings::adjust).
+    pub adjust: Vec<String>,
     /// The options of the fit.
     pub options: Options,
     /// The intervals' coverage.
@@ -45,6 +49,8 @@ pub struct Results<F = Fit> {
     pub(crate) from_site: bool,
     /// The folder of the noise keys, which the results must not be saved around.
     pub(crate) key_folder: Option<PathBuf>,
+    /// How the report names options.
+    pub(crate) spelling: Spelling,
 }
 
 /// What one party held, found and sent.
@@ -96,6 +102,49 @@ pub struct Coefficient {
     pub inference: Option<Result<Interval, NoInterval>>,
     /// The first few features that [`NoInterval::Dependent`] means.
     pub depends_on: Vec<Related>,
+    /// Whether it had no penalty.
+    pub adjusted: bool,
+    /// The analysed individuals, who have a response, for whom it was measured and not filled in. A party with noise
+    /// gives no counts, and neither does a device.
+    pub observed: Option<u64>,
+    /// The categories that it compares, unless it is a measurement.
+    pub indicator: Option<Indicator>,
+}
+
+/// A feature that compares two categories: of a text column, or of numbers with two values that are one apart.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Indicator {
+    /// The column.
+    pub column: String,
+    /// The category that it indicates.
+    pub level: String,
+    /// The category that this is compared with.
+    pub reference: String,
+    /// Those of [`Coefficient::observed`] who are in `level`.
+    pub individuals: Option<u64>,
+}
+
+/// The test that all coefficients of a group of features are zero.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GroupTest {
+    /// The names that were given for the group, with commas between them.
+    pub group: String,
+    /// The test, or why no feature of the group could be in it.
+    pub result: Result<ChiSquared, NoInterval>,
+}
+
+/// A chi-squared statistic.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ChiSquared {
+    /// Its value.
+    pub statistic: f64,
+    /// Its degrees of freedom, which need not be whole.
+    pub df: f64,
+    /// The chance of a larger value, if the group has no effect. It is not adjusted for other tests.
+    pub p_value: f64,
 }
 
 /// A feature that another is a linear function of.
@@ -176,6 +225,13 @@ impl Interval {
     }
 }
 
+impl GroupTest {
+    /// Why there is no test, in words.
+    pub fn no_test(&self) -> Option<String> {
+        self.result.err().map(|reason| format!("none of its features can be estimated ({reason})"))
+    }
+}
+
 impl PartyResults {
     /// The number of its features, withheld or not.
     pub fn feature_count(&self) -> usize {
@@ -187,6 +243,30 @@ impl Coefficient {
     /// The feature's interval, if it has one.
     pub fn interval(&self) -> Option<&Interval> {
         self.inference.as_ref()?.as_ref().ok()
+    }
+
+    /// Its distance from zero in standard errors. Where no feature was `tested`, its effect for one standard deviation.
+    pub(crate) fn strength(&self, tested: bool) -> Option<f64> {
+        match self.interval() {
+            Some(interval) => Some((interval.estimate / interval.std_error).abs()),
+            None => (!tested && self.value != 0.0).then_some((self.value * self.scale).abs()),
+        }
+    }
+
+    /// The feature's name, with what an indicator compares: `race=black (vs white)`, or `smoker (yes vs no)`.
+    pub fn label(&self) -> String {
+        self.feature.clone() + &self.comparison(str::to_owned)
+    }
+
+    /// What follows the name in a label. `show` writes a category.
+    pub(crate) fn comparison(&self, show: impl Fn(&str) -> String) -> String {
+        match &self.indicator {
+            None => String::new(),
+            Some(Indicator { column, level, reference, .. }) if *column == self.feature => {
+                format!(" ({} vs {})", show(level), show(reference))
+            }
+            Some(Indicator { reference, .. }) => format!(" (vs {})", show(reference)),
+        }
     }
 
     /// Why the feature got no interval, in words that name the features involved.
@@ -250,7 +330,7 @@ impl<F> Results<F> {
     pub fn differences(&self) -> Option<Vec<(&PartyResults, &Difference)>> {
         let looked = match self.options.estimator {
             Estimator::Auto | Estimator::Refined => true,
-            Estimator::Discom | Estimator::MeanFill => self.has_inference(),
+            Estimator::Discom | Estimator::MeanFill => self.has_inference() || !self.tests.is_empty(),
             Estimator::CompleteCase => false,
         };
         let all =
@@ -277,11 +357,8 @@ impl<F> Results<F> {
     /// coefficient, by falling effect of one standard deviation.
     pub fn strongest(&self) -> Vec<(&PartyResults, &Coefficient)> {
         let tested = self.coefficients().any(|(_, feature)| feature.interval().is_some());
-        let strength = |feature: &Coefficient| match feature.interval() {
-            Some(interval) => Some((interval.estimate / interval.std_error).abs()),
-            None => (!tested && feature.value != 0.0).then_some((feature.value * feature.scale).abs()),
-        };
-        let mut found: Vec<_> = self.coefficients().filter_map(|row| Some((strength(row.1)?, row))).collect();
+        let mut found: Vec<_> =
+            self.coefficients().filter_map(|row| Some((row.1.strength(tested)?, row))).collect();
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         found.into_iter().map(|(_, row)| row).collect()
     }
@@ -305,11 +382,17 @@ impl<F> Results<F> {
         }
     }
 
-    /// Spells the options that notes and warnings name as `spell` has them. See [`respell`].
+    /// Spells the options that notes, warnings and the report name as `spell` has them. See [`respell`].
     pub fn respell(&mut self, spell: impl Fn(&str) -> String) {
         for party in &mut self.parties {
             party.notes.iter_mut().chain(&mut party.warnings).for_each(|text| *text = respell(text, &spell));
         }
+        self.spelling = Spelling::new(spell);
+    }
+
+    /// An option's name, as [`Self::respell`] has left it.
+    pub(crate) fn spelled(&self, option: &'static str) -> &str {
+        self.spelling.of(option)
     }
 
     pub(crate) fn with_fit<G>(self, fit: G) -> Results<G> {
@@ -325,11 +408,14 @@ impl<F> Results<F> {
             validation: self.validation,
             violations: self.violations,
             hazards: self.hazards,
+            tests: self.tests,
+            adjust: self.adjust,
             options: self.options,
             confidence: self.confidence,
             teams: self.teams,
             from_site: self.from_site,
             key_folder: self.key_folder,
+            spelling: self.spelling,
         }
     }
 }

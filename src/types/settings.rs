@@ -26,6 +26,10 @@ pub struct Settings {
     pub event_value: Option<String>,
     /// The features that get a confidence interval.
     pub infer: Infer,
+    /// The features that are always in the model, without a penalty. They are named as in [`Infer::Features`].
+    pub adjust: Vec<String>,
+    /// The groups of features that each get one joint test, named in the same way.
+    pub tests: Vec<Vec<String>>,
     /// The intervals' coverage, between 0 and 1.
     pub confidence: f64,
     /// The one-time noise that parties add to their records.
@@ -45,7 +49,8 @@ pub enum Infer {
     None,
     /// All of them.
     All,
-    /// Those named, as `FEATURE` or `PARTY:FEATURE`.
+    /// Those named. A name is that of a feature, a text column or a party, or a pattern in which `*` stands for any
+    /// text and `?` for one letter. After `PARTY:` it applies at that party only.
     Features(Vec<String>),
 }
 
@@ -80,6 +85,8 @@ impl Default for Settings {
             family: None,
             event_value: None,
             infer: Infer::None,
+            adjust: Vec::new(),
+            tests: Vec::new(),
             confidence: 0.95,
             noise,
             threads: None,
@@ -91,6 +98,19 @@ impl Default for Settings {
 impl Settings {
     pub(crate) fn asked_family(&self) -> Option<Family> {
         self.family.or(Some(self.options.family).filter(|&family| family != Family::Gaussian))
+    }
+
+    /// Whether the fit goes on to debias: for intervals, or for joint tests.
+    pub(crate) fn debiases(&self) -> bool {
+        self.infer != Infer::None || !self.tests.is_empty()
+    }
+
+    /// Every name that must mean some feature, after its option.
+    pub(crate) fn feature_names(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let inferred = if let Infer::Features(names) = &self.infer { &names[..] } else { &[] };
+        let lists = [("infer", inferred), ("adjust", &self.adjust)];
+        let lists = lists.into_iter().chain(self.tests.iter().map(|group| ("test", &group[..])));
+        lists.flat_map(|(option, names)| names.iter().map(move |name| (option, name)))
     }
 
     /// The settings that all processes of a job must share. Noise is each one's own.
@@ -127,6 +147,8 @@ impl Settings {
             ("`tol`", tolerance.to_string()),
             ("`seed`", seed.to_string()),
             ("`infer`", infer),
+            ("`adjust`", self.adjust.join(",")),
+            ("`test`", self.tests.iter().map(|group| group.join(",")).collect::<Vec<_>>().join("; ")),
             ("`confidence`", self.confidence.to_string()),
             ("the kind of interval", format!("{intervals:?}")),
             ("`exact_within`", exact_within.to_string()),
@@ -145,6 +167,8 @@ impl Settings {
         } else if let Some(name) = self.noise.by_party.keys().find(|name| !parties.contains(name)) {
             let hint = suggestion(name, parties.iter().map(String::as_str));
             format!("a noise level is given for '{name}', but there is no such party{hint}")
+        } else if self.tests.iter().any(Vec::is_empty) {
+            "`test`: a group needs at least one name".into()
         } else if let Some(threads) = self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
             format!("the number of threads is {threads}, but must be between 1 and {MAX_THREADS}")
         } else {

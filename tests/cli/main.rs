@@ -8,6 +8,7 @@ mod interruptions;
 mod library;
 mod noise;
 mod party;
+mod plan;
 mod predict;
 mod reading;
 mod refusals;

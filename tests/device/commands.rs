@@ -5,7 +5,7 @@ use alb::simulate::PartyDraw;
 use std::{fs, os::unix::net::UnixListener, process::Command, thread};
 use tempfile::TempDir;
 
-const QUICK: &str = "--response y --estimator mean-fill --lambda 0.1 --infer party2_001 --noise-keys keys";
+const QUICK: &str = "--response y --estimator mean-fill --lambda 0.1 --adjust party1_004 --infer party2_001 --noise-keys keys";
 
 /// The study's files, and a board that plays `party2` at the socket `line`.
 fn bench() -> (TempDir, Vec<PartyDraw>) {
@@ -49,6 +49,7 @@ fn check_fit_and_predict_over_a_socket() {
         &["stays on the device", "its line carried"],
     );
     assert_eq!(coefficients(&folder, "out"), coefficients(&folder, "files"));
+    has(&fs::read_to_string(folder.path().join("out/paper-table.csv")).unwrap(), &["party2,party2_001,,,"]);
 
     has(
         &alb(&folder, 0, "predict out party1.csv party3.csv --out without.csv"),
@@ -105,6 +106,8 @@ fn bad_usage_is_refused_and_writes_nothing() {
         ("--device party2=line --noise 0 --response party1_000", "holds the response 'y'"),
         ("--device party2=line --noise 0 --response y --exclude party2_000", "--exclude cannot change"),
         ("--device party2=line --noise 0 --response y --infer party2_00", "Did you mean"),
+        ("--device party2=line --noise 0 --response y --adjust party2", "--adjust cannot lift"),
+        ("--device party2=line --noise 0 --response y --test party1", "cannot take part in a joint --test"),
     ] {
         has(&alb(&folder, 2, &format!("fit party1.csv party3.csv {options} --out out")), &[problem]);
     }

@@ -236,7 +236,10 @@ pub fn failed<T>(result: Result<T, Error>, status: u8, pieces: &[&str]) {
 /// Everything in the results but the traffic and the notes, with every bit.
 pub fn findings(Fitted { results, .. }: &Fitted) -> String {
     let parties = results.parties.iter().map(|party| {
-        (&party.name, party.rows, party.labelled, party.noise, &party.overlaps, &party.features, &party.path)
+        // A device gives no counts.
+        let mut features = party.features.clone();
+        features.iter_mut().for_each(|feature| feature.observed = None);
+        (&party.name, party.rows, party.labelled, party.noise, &party.overlaps, features, &party.path)
     });
     let curves = (&results.patterns, &results.validation, &results.violations);
     format!("{:#?}", (&results.fit, results.individuals, curves, parties.collect::<Vec<_>>()))

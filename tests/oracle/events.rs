@@ -11,18 +11,7 @@ fn matches_glmnet((family, flags): (&str, &str)) {
     let PooledFits { fits } = json(&folder(&study).join("mean-fill.json"));
     assert!(!fits.is_empty());
     for pooled in fits {
-        let (intercept, rows) =
-            fit(&study, &format!("{flags} --estimator mean-fill --tol 1e-9 --lambda {}", pooled.lambda));
-        assert!(rows.keys().eq(pooled.coefficients.keys()), "{study}: the features differ");
-        let pairs =
-            pooled.coefficients.iter().map(|(name, &expected)| (&**name, rows[name].coefficient, expected));
-        for (name, found, expected) in pairs.chain([("the intercept", intercept, pooled.intercept)]) {
-            assert!(
-                (found - expected).abs() < 1e-5,
-                "at {}, {name} is {found}, not {expected}",
-                pooled.lambda
-            );
-        }
+        pooled.assert_found(&study, &format!("{flags} --estimator mean-fill"), 1e-5);
     }
 }
 

@@ -1,6 +1,7 @@
 //! `alb fit` against results that other software computed on the pooled data: see fixtures/README.md.
 
 mod events;
+mod plan;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -63,27 +64,33 @@ struct PooledFit {
     coefficients: BTreeMap<String, f64>,
 }
 
+impl PooledFit {
+    /// Asserts that `alb` finds these coefficients at this penalty.
+    fn assert_found(&self, study: &str, options: &str, tolerance: f64) {
+        let options = format!("{options} --tol 1e-9 --lambda {}", self.lambda);
+        let (intercept, rows) = fit(study, &options);
+        assert!(rows.keys().eq(self.coefficients.keys()), "{study}: the features differ");
+        let pairs =
+            self.coefficients.iter().map(|(name, &expected)| (&**name, rows[name].coefficient, expected));
+        for (name, found, expected) in pairs.chain([("the intercept", intercept, self.intercept)]) {
+            assert!(
+                (found - expected).abs() < tolerance,
+                "{study} {options}: {name} is {found}, not {expected}"
+            );
+        }
+    }
+}
+
 fn matches_the_pooled_fit(estimator: &str, studies: &[&str]) {
     for study in studies {
         let PooledFits { fits } = json(&folder(study).join(format!("{estimator}.json")));
         assert!(!fits.is_empty());
         for pooled in fits {
-            let mut options = format!("--estimator {estimator} --tol 1e-9 --lambda {}", pooled.lambda);
+            let mut options = format!("--estimator {estimator}");
             if let Some((alpha1, alpha2)) = pooled.alpha1.zip(pooled.alpha2) {
                 options += &format!(" --alpha1 {alpha1} --alpha2 {alpha2}");
             }
-            let (intercept, rows) = fit(study, &options);
-            let close = |name: &str, found: f64, expected: f64| {
-                assert!(
-                    (found - expected).abs() < 1e-6,
-                    "{study} {options}: {name} is {found}, not {expected}"
-                );
-            };
-            assert!(rows.keys().eq(pooled.coefficients.keys()), "{study}: the features differ");
-            for (name, &expected) in &pooled.coefficients {
-                close(name, rows[name].coefficient, expected);
-            }
-            close("the intercept", intercept, pooled.intercept);
+            pooled.assert_found(study, &options, 1e-6);
         }
     }
 }

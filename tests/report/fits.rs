@@ -53,8 +53,12 @@ pub fn party(name: &str, rows: impl Iterator<Item = u32>, features: &[&str], eff
 pub fn hostile() -> Fitted {
     let tables =
         vec![party(HOSTILE[0], 0..200, &HOSTILE, Some(1.0)), party(HOSTILE[1], 60..260, &["z"], None)];
-    let mut fitted = alb::fit(tables, &with_intervals()).unwrap();
+    let names = |range: std::ops::Range<usize>| HOSTILE[range].iter().map(|&name| name.into()).collect();
+    let settings = Settings { adjust: names(2..4), tests: vec![names(2..8)], ..with_intervals() };
+    let mut fitted = alb::fit(tables, &settings).unwrap();
     let party = &mut fitted.results.parties[0];
+    let indicator = serde_json::json!({ "column": HOSTILE[2], "level": HOSTILE[1], "reference": HOSTILE[0] });
+    party.features[2].indicator = serde_json::from_value(indicator).unwrap();
     party.notes.extend(HOSTILE.map(String::from));
     party.warnings.extend(HOSTILE.map(String::from));
     party.noise = 0.5;

@@ -90,6 +90,36 @@ fn a_large_effect_without_an_interval_is_still_drawn() {
 }
 
 #[test]
+fn a_category_is_drawn_and_tabulated_against_its_reference() {
+    let names = |names: &[&str]| names.iter().map(|&name| name.into()).collect();
+    let (infer, tests) = (Infer::Features(names(&["apoe4", "scanner"])), vec![names(&["scanner"])]);
+    let fitted = example(&Settings { infer, tests, adjust: names(&["scanner"]), ..Settings::default() });
+    let (page, results) = (report(&fitted, "cognition"), &fitted.results);
+    let found = results.coefficient("csf", "apoe4").unwrap().interval().unwrap();
+    assert_rounded(between(&section(&page, "findings"), "apoe4 (yes vs no) ", " "), found.estimate);
+
+    let table = section(&page, "paper");
+    let cells: Vec<_> = between(&table, " reference yes ", " mri").split(' ').collect();
+    [(1, found.estimate), (2, found.low), (4, found.high)]
+        .iter()
+        .for_each(|&(at, value)| assert_rounded(cells[at], value));
+    let p_value = format!("{:.3}", results.tests[0].result.unwrap().p_value);
+    has(&table, &[&format!("scanner † {p_value} A "), "without a penalty: scanner"]);
+    has(&section(&page, "tests"), &[&format!(" 2 {p_value} ")]);
+}
+
+#[test]
+fn hints_name_options_as_the_interface_does() {
+    let mut fitted = example(&Settings::default());
+    assert!(!words(between(&report(&fitted, "y"), "<body>", "<script")).contains(" --"));
+    fitted.results.respell(|option| format!("{option}="));
+    has(
+        &report(&fitted, "y"),
+        &["<code>infer=</code> adds", "<code>infer=</code> gives", "<code>estimator=</code>"],
+    );
+}
+
+#[test]
 fn the_blend_is_set_beside_its_rivals() {
     let fitted = example(&Settings::default());
     let page = report(&fitted, "cognition");
@@ -197,6 +227,7 @@ fn a_wide_fit_stays_small() {
     assert_eq!(embedded_rows(&page).len(), 100_032);
     let data = between(&page, "application/json\">", "</script>").len();
     assert!(data < 25 * 100_032 && page.len() - data < 250_000, "{data} of {}", page.len());
+    has(&section(&page, "paper"), &["the strongest 60 of"]);
 }
 
 #[test]

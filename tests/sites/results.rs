@@ -220,6 +220,32 @@ fn matching_holds_over_many_batches_of_unequal_sites() {
 }
 
 #[test]
+fn a_plan_gets_the_answers_of_threads() {
+    let plan = "exclude = 'cognition'\nadjust = ['apoe4', 'scanner']\ninfer = ['scanner', 'abeta*']\n\
+                test = ['scanner', 'csf', ['gfap', 'cuneus_mm']]\nreference = 'scanner=C'";
+    let flags = "--exclude cognition --adjust apoe4,scanner --infer scanner,abeta* --test scanner --test csf \
+                 --test gfap,cuneus_mm --reference scanner=C";
+    let lab = Lab::of(Folder::with_outcomes(), ["csf", "mri", "onset"].map(String::from).into());
+    lab.on_threads(&format!("--response years --event diagnosed {flags}"));
+    for publish in ["", ALL] {
+        lab.direct(publish, &format!("response = 'years'\nevent = 'diagnosed'\n{plan}"));
+        done(lab.all(FIT));
+        for site in lab.sites() {
+            assert_eq!(
+                lab.folder.text(&format!("{site}/out/tests.csv")),
+                lab.folder.text("threads/tests.csv")
+            );
+        }
+        let elsewhere = lab.folder.snapshot("csf/out").into_values().collect::<String>();
+        assert_eq!(elsewhere.contains("scanner=A"), publish == ALL);
+    }
+    lab.has_results_of_threads();
+
+    lab.change_study("csf", "'csf', ['gfap', ", "['csf', 'gfap'], [");
+    lab.all(FIT)[0].refused(&["fit.test"]);
+}
+
+#[test]
 fn logistic_and_cox_models_with_a_site_that_has_only_responses() {
     for (holder, fit, flags) in [
         ("diagnosis", "response = 'dementia'", "--response dementia"),

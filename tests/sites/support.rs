@@ -163,7 +163,7 @@ impl Lab {
     #[track_caller]
     pub fn has_results_of_threads(&self) {
         for site in self.sites() {
-            for file in ["coefficients.csv".into(), format!("model/{site}.json")] {
+            for file in ["coefficients.csv".into(), "paper-table.csv".into(), format!("model/{site}.json")] {
                 let text = |folder: &str| self.folder.text(&format!("{folder}/{file}"));
                 assert_eq!(text(&format!("{site}/out")), text("threads"), "{file} at {site}");
             }

@@ -36,7 +36,7 @@ pub async fn admit<L: Link>(
     channel: &mut Channel<'_, L>,
     data: &PreparedData<'_>,
     (targets, empty): (Targets<'_>, &[EmptyCell]),
-    with_tests: bool,
+    groups: &[&[usize]],
     features: &mut [Feature],
 ) -> Result<bool, Error> {
     let PreparedData { layout, .. } = data;
@@ -50,9 +50,15 @@ pub async fn admit<L: Link>(
         let refusal = if fits { refusal(data, (features, empty), target) } else { Some(NoInterval::LeftOut) };
         features[target].inference = Some(refusal.map_or(Ok(Estimate { value: 0.0, std_error: 0.0 }), Err));
     }
-    let mut anyone_asks = false;
-    channel.all_gather(&asks, |_, &asks| anyone_asks |= asks).await?;
-    if !(anyone_asks || with_tests) {
+    let is_asked = asks || data.roles.own_adjusted() > 0 || groups.iter().any(|group| !group.is_empty());
+    let (mut anyone_asks, mut asked) = (false, 0u64);
+    let note = |party: usize, &(asks, is_asked): &(bool, bool)| {
+        anyone_asks |= asks;
+        asked |= u64::from(is_asked) << party;
+    };
+    channel.all_gather(&(asks, is_asked), note).await?;
+    let is_asked = |party: usize| asked >> party & 1 == 1;
+    if !anyone_asks && groups.is_empty() {
         return Ok(false);
     }
 
@@ -68,7 +74,7 @@ pub async fn admit<L: Link>(
             return Err(if alone {
                 Error::TooFewRows { found, needed, complete }
             } else {
-                Error::ThinLabels { party, found, needed }
+                Error::ThinLabels { party, found, needed, asked: is_asked(party) }
             });
         }
     }
@@ -87,10 +93,15 @@ pub async fn admit<L: Link>(
         if peer >= channel.endpoint.parties {
             return Err(Error::Protocol { party });
         }
-        // The party to leave out comes last: the one with fewer rows.
-        let smaller = layout.held(party).count(rows) < layout.held(peer).count(rows);
-        let parties = if smaller { [peer, party] } else { [party, peer] };
-        return Err(Error::ThinOverlap { parties, found: individuals, needed: LEAST_OVERLAP });
+        // The party to leave out comes last: the one that was not asked about, or else that with fewer rows.
+        let worth = |party| (is_asked(party), layout.held(party).count(rows));
+        let parties = if worth(party) < worth(peer) { [peer, party] } else { [party, peer] };
+        return Err(Error::ThinOverlap {
+            parties,
+            found: individuals,
+            needed: LEAST_OVERLAP,
+            asked: is_asked(parties[1]),
+        });
     }
     Ok(anyone_asks)
 }

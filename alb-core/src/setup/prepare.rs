@@ -6,6 +6,7 @@ use crate::data::patterns::Run;
 use crate::data::prepared::PreparedData;
 use crate::data::roles::Roles;
 use crate::data::timeline::{Moment, PeriodEnd, Timeline};
+use crate::inference::plan::interval_rows;
 use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::scalar::each;
 use crate::numeric::sort;
@@ -193,6 +194,8 @@ pub async fn set_up<'a, L: Link>(
     counts.individuals = layout.totals.iter().map(|totals| totals.count).sum::<f64>() as u64;
     counts.labelled = layout.totals_of(RowSet::LABELLED).count as u64;
     counts.complete = layout.totals_of(RowSet::COMPLETE).count as u64;
+    let analysed = interval_rows(&options).labelled();
+    observer(Event::Analysed { places: place_of, count: layout.own().count(analysed) as usize });
     let data = PreparedData {
         block,
         layout,

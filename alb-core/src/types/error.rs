@@ -56,10 +56,12 @@ pub enum Error {
     Indefinite { alpha1: f64, alpha2: f64 },
     /// The optimality conditions were still off by `violation` after so many `sweeps`.
     NotConverged { sweeps: usize, violation: f64 },
-    /// Two `parties` share `found` individuals, and intervals have `needed` more.
-    ThinOverlap { parties: [usize; 2], found: u64, needed: u64 },
-    /// `party` has `found` labelled rows, and intervals have `needed` more.
-    ThinLabels { party: usize, found: u64, needed: u64 },
+    /// Two `parties` share `found` individuals, and intervals have `needed` more. The second is the one to leave out,
+    /// unless both were `asked` about.
+    ThinOverlap { parties: [usize; 2], found: u64, needed: u64, asked: bool },
+    /// `party` has `found` labelled rows, and intervals have `needed` more. It was `asked` about if any of its features
+    /// is to be adjusted for, tested or given an interval.
+    ThinLabels { party: usize, found: u64, needed: u64, asked: bool },
     /// The options need a `capability` that `party` was built without.
     Unsupported { party: usize, capability: Capability },
     /// Two `parties` were lent holders that contradict each other.
@@ -182,17 +184,23 @@ impl Error {
                 "the fit did not converge: after {sweeps} sweeps the optimality conditions are off by \
                  {violation:.1e}. Try a larger penalty or tolerance"
             ),
-            Self::ThinOverlap { parties: [a, b], found, needed } => write!(
+            Self::ThinOverlap { parties: [a, b], found, needed, asked } => {
+                let (a, b) = (name(a), name(b));
+                write!(
+                    f,
+                    "no valid intervals or tests: {a} and {b} share {found} individuals, and {needed} are needed. "
+                )?;
+                if asked {
+                    f.write_str("Ask about each in a fit of its own")
+                } else {
+                    write!(f, "Leave out {b}")
+                }
+            }
+            Self::ThinLabels { party, found, needed, asked } => write!(
                 f,
-                "no valid intervals: {} and {} share {found} individuals, and {needed} are needed. Leave out {}",
-                name(a),
-                name(b),
-                name(b)
-            ),
-            Self::ThinLabels { party, found, needed } => write!(
-                f,
-                "no valid intervals: {} has {found} labelled rows, and {needed} are needed. Leave it out",
-                name(party)
+                "no valid intervals or tests: {} has {found} labelled rows, and {needed} are needed. {}",
+                name(party),
+                if asked { "With so few, its features can only be fitted" } else { "Leave it out" }
             ),
         }
     }

@@ -14,6 +14,13 @@ pub enum Event<'a> {
         /// Their number.
         rows: usize,
     },
+    /// Which of this party's rows the estimates are about: those with a response, or the complete cases among them.
+    Analysed {
+        /// For each row of the records, its place in the fit's order.
+        places: &'a [u32],
+        /// The analysed rows have the places below this.
+        count: usize,
+    },
     /// Those who have a block differ from those who lack it. A party reports on the response for its own block, and
     /// on those of its features that tell who has another block, given the response.
     HoldersDiffer {

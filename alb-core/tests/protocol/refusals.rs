@@ -114,10 +114,10 @@ fn thin_studies_get_no_intervals() {
     ));
     assert!(matches!(
         refused(vec![(0b011, 90), (0b111, 12)]),
-        Error::ThinLabels { party: 2, found: 12, needed: 30 }
+        Error::ThinLabels { party: 2, found: 12, needed: 30, asked: false }
     ));
     let beside_many = refused(vec![(0b011, 2460), (0b111, 40)]);
-    assert_eq!(beside_many, Error::ThinLabels { party: 2, found: 40, needed: 73 });
+    assert_eq!(beside_many, Error::ThinLabels { party: 2, found: 40, needed: 73, asked: false });
 }
 
 #[test]

@@ -4,7 +4,9 @@ use crate::support::*;
 use std::fs;
 
 const HERE: &str = "./csf.csv ./mri.csv ./pet.csv";
-const SAVED: [&str; 4] = ["coefficients.csv", "model/csf.json", "model/mri.json", "model/pet.json"];
+const PLAN: &str = "--adjust apoe4,scanner --test pet --test gfap,scanner --reference scanner=C";
+const SAVED: [&str; 5] =
+    ["coefficients.csv", "paper-table.csv", "model/csf.json", "model/mri.json", "model/pet.json"];
 
 #[track_caller]
 fn assert_same_as_threads(folder: &Folder) {
@@ -125,9 +127,10 @@ fn logistic_and_cox_models_give_the_bytes_of_threads() {
         (include_str!("../../../fixtures/example/outcomes/onset.csv"), "--response years --event diagnosed"),
     ] {
         folder.write("outcome.csv", outcome);
-        let options = format!("{model} --exclude cognition --infer all");
+        let options = format!("{model} --exclude cognition --infer all {PLAN}");
         folder.on_threads(&format!("fit {HERE} ./outcome.csv {options} --out ./threads"));
         folder.mpirun(8, &format!("fit {FILES} outcome.csv {options} --out out")).done();
+        assert_eq!(folder.text("out/tests.csv"), folder.text("threads/tests.csv"));
         assert_same_as_threads(&folder);
     }
 }

@@ -1,11 +1,11 @@
-//! The strongest features, by party, on the common scale of one standard deviation.
+//! The strongest features, by party, on a common scale: one standard deviation, or yes against no.
 
 use super::chart::{
     Axis, Canvas, Drawn, FAINT, GRID, INK, MUTED, Svg, WIDTH, font, line, party_colour, party_label, picture,
 };
 use super::common::SIGNIFICANT;
 use super::features::Ranked;
-use super::text::{capitalized, distinct, legible, shortened};
+use super::text::{capitalized, feature_label, legible, shortened};
 use crate::types::numbers::{aligned, counted, percent, probability, ratios, tick};
 use crate::types::results::{Coefficient, Results};
 use askama::Template;
@@ -33,6 +33,7 @@ pub struct Forest<'a> {
     untested: usize,
     /// The features that were refused an interval.
     refused: usize,
+    has_indicators: bool,
 }
 
 impl askama::filters::HtmlSafe for Forest<'_> {}
@@ -51,6 +52,7 @@ impl<'a> Forest<'a> {
             picture: (!rows.is_empty()).then(|| picture(WIDTH, height, draw)).transpose()?,
             tested,
             untested: rows.len() - tested,
+            has_indicators: has_indicators(&rows),
             refused: ranked.iter().filter(|(_, feature)| matches!(feature.inference, Some(Err(_)))).count(),
         })
     }
@@ -59,8 +61,9 @@ impl<'a> Forest<'a> {
 /// The first of the ranking, and any effect as large as theirs that ranks low only for want of an interval.
 fn strongest<'a>(ranked: &[Ranked<'a>]) -> Vec<Ranked<'a>> {
     let (first, rest) = ranked.split_at(MOST_FEATURES.min(ranked.len()));
-    let estimates = first.iter().filter_map(|(_, feature)| per_deviation(feature));
-    let least = estimates.map(|[estimate, ..]| estimate.abs()).fold(f64::INFINITY, f64::min);
+    let estimates =
+        first.iter().filter_map(|(_, feature)| Some(feature.interval()?.estimate * feature.scale));
+    let least = estimates.map(f64::abs).fold(f64::INFINITY, f64::min);
     let untested = rest.iter().filter(|(_, feature)| feature.interval().is_none());
     let added =
         untested.take(MOST_ADDED).filter(|(_, feature)| (feature.value * feature.scale).abs() >= least);
@@ -73,14 +76,23 @@ fn common_ratio(logarithm: f64) -> String {
     if logarithm.abs() < 2.3 { format!("{:.2}", libm::exp(logarithm)) } else { ratios([logarithm]).concat() }
 }
 
-/// The estimate and its interval's ends, for one standard deviation.
-fn per_deviation(feature: &Coefficient) -> Option<[f64; 3]> {
-    feature.interval().map(|found| [found.estimate, found.low, found.high].map(|value| value * feature.scale))
+fn has_indicators(rows: &[Ranked]) -> bool {
+    rows.iter().any(|(_, feature)| feature.indicator.is_some())
+}
+
+/// The change in a feature whose effect is drawn. Nobody is a standard deviation more in a category than another.
+fn step(feature: &Coefficient) -> f64 {
+    if feature.indicator.is_some() { 1.0 } else { feature.scale }
+}
+
+/// The estimate and its interval's ends, for one step.
+fn per_step(feature: &Coefficient) -> Option<[f64; 3]> {
+    feature.interval().map(|found| [found.estimate, found.low, found.high].map(|value| value * step(feature)))
 }
 
 fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tested: bool) -> Drawn {
     let marks = rows.iter().flat_map(|(_, feature)| {
-        per_deviation(feature).into_iter().flatten().chain([feature.value * feature.scale])
+        per_step(feature).into_iter().flatten().chain([feature.value * step(feature)])
     });
     let largest = marks.clone().map(f64::abs).fold(0.0, f64::max);
     let is_ratio = results.ratio_name().is_some();
@@ -97,7 +109,7 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
     let heading = |text: &str, x, anchor| canvas.draw_text(text, &font(12, MUTED, anchor), (x, HEAD / 2));
     heading("Party", 0, HPos::Left)?;
     heading("Feature", NAMES, HPos::Left)?;
-    heading("Per SD", numbers, HPos::Right)?;
+    heading(if has_indicators(rows) { "Effect" } else { "Per SD" }, numbers, HPos::Right)?;
     if tested {
         heading(&format!("{} interval", percent(results.confidence)), numbers + 12, HPos::Left)?;
         heading("Holm p", WIDTH, HPos::Right)?;
@@ -109,7 +121,8 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
     }
     let effect =
         results.ratio_name().map_or_else(|| format!("Change in {}", shortened(response, 40)), capitalized);
-    let title = format!("{effect} for one standard deviation (SD)");
+    let or_category = if has_indicators(rows) { ", or for a category against its reference" } else { "" };
+    let title = format!("{effect} for one standard deviation (SD){or_category}");
     canvas.draw_text(&title, &font(12, MUTED, HPos::Center), ((plot.0 + plot.1) / 2, bottom + 34))?;
     line(canvas, (x(0.0), HEAD), (x(0.0), bottom + 4), MUTED)?;
     line(canvas, (0, bottom), (WIDTH, bottom), FAINT)?;
@@ -123,9 +136,9 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
             cell(&party_label(results, party, 14), 0, HPos::Left)?;
         }
         let names = rows.iter().map(|row| row.1.feature.as_str());
-        cell(&distinct(&feature.feature, names, 29), NAMES, HPos::Left)?;
-        let fitted = feature.value * feature.scale;
-        let Some((found, [estimate, low, high])) = feature.interval().zip(per_deviation(feature)) else {
+        cell(&feature_label(feature, names, 29), NAMES, HPos::Left)?;
+        let fitted = feature.value * step(feature);
+        let Some((found, [estimate, low, high])) = feature.interval().zip(per_step(feature)) else {
             cell(&figure(fitted), numbers, HPos::Right)?;
             if tested {
                 canvas.draw(&Cross::new((x(fitted), y), 3, MUTED))?;

@@ -3,7 +3,7 @@
 use super::chart::Drawn;
 use super::common::{SIGNIFICANT, used};
 use super::text::legible;
-use super::{checks, estimator, features, forest, holdings, work};
+use super::{checks, estimator, features, forest, holdings, plan, work};
 use crate::output::run::Run;
 use crate::types::names::{estimator_name, family_name, model_name};
 use crate::types::numbers::{count, counted, percent};
@@ -23,6 +23,7 @@ struct Page<'a> {
     response: &'a str,
     headlines: Vec<Headline>,
     forest: forest::Forest<'a>,
+    plan: plan::Plan<'a>,
     holdings: holdings::Holdings<'a>,
     choice: estimator::Choice<'a>,
     checks: checks::Checks<'a>,
@@ -51,6 +52,7 @@ impl<'a> Page<'a> {
             response,
             headlines: headlines(results),
             forest: forest::Forest::new(results, response, &ranked)?,
+            plan: plan::Plan::new(results, response),
             holdings: holdings::Holdings::new(results)?,
             choice: estimator::Choice::new(results)?,
             checks: checks::Checks::new(results),
@@ -99,6 +101,7 @@ fn settings(results: &Results) -> Vec<(&'static str, String)> {
         ("Version", Some(format!("alb {}", env!("CARGO_PKG_VERSION")))),
         ("Family", Some(family_name(options.family).into())),
         ("Estimator", Some(estimator_name(options.estimator).into())),
+        ("Adjusted for", (!results.adjust.is_empty()).then(|| legible(&results.adjust.join(", ")).into())),
         ("Penalty", fixed(options.lambda)),
         ("α₁", fixed(options.alpha1)),
         ("α₂", fixed(options.alpha2)),

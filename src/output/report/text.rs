@@ -1,5 +1,6 @@
 //! Names as the page shows them.
 
+use crate::types::results::Coefficient;
 use std::borrow::Cow;
 use unicode_width::UnicodeWidthChar;
 
@@ -48,6 +49,17 @@ pub fn distinct<'a>(name: &str, others: impl Iterator<Item = &'a str>, room: usi
     let word = name[..differs].rfind(['_', ' ', '.', '-']).map(|mark| mark + 1);
     let start = word.filter(|word| differs - word < room / 4).unwrap_or(differs);
     shortened(&format!("…{}", &name[start..]), room)
+}
+
+/// A feature's [label](Coefficient::label), in about `room` letters, and not to be mistaken for the `others`.
+pub fn feature_label<'a>(
+    feature: &Coefficient,
+    others: impl Iterator<Item = &'a str>,
+    room: usize,
+) -> String {
+    let comparison = feature.comparison(|level| shortened(level, room / 3));
+    distinct(&feature.feature, others, room.saturating_sub(comparison.chars().count()).max(room / 2))
+        + &comparison
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::{Details, SeatSummary};
 use crate::party::journal::Journal;
-use alb_core::{Endpoint, Outcome, SampleCounts};
+use alb_core::{Endpoint, MAX_SIZE, Outcome, SampleCounts};
 
 /// Far more than any count of a fit, and little enough for sums not to overflow.
 const MOST_COUNTED: u64 = 1 << 48;
@@ -12,7 +12,8 @@ impl SeatSummary {
     pub fn for_other_sites(&self, publish: bool) -> Self {
         // Every field is named, so that a new one cannot leave a site unnoticed.
         let Self { party, seat, outcome, journal, further_release: _, details } = self;
-        let Journal { patterns, validation, path, violations, differences, hazards } = journal;
+        let Journal { patterns, validation, path, violations, differences, hazards, tests, analysed: _ } =
+            journal;
         let journal = Journal {
             patterns: patterns.clone(),
             validation: validation.clone(),
@@ -24,6 +25,8 @@ impl SeatSummary {
                 .copied()
                 .collect(),
             hazards: hazards.clone(),
+            tests: tests.clone(),
+            analysed: Default::default(),
         };
         let details =
             details.as_ref().map(|Details { noise, notes: _, warnings: _, features, by_place }| Details {
@@ -59,6 +62,9 @@ impl SeatSummary {
                 .is_none_or(|(theirs, ours)| bytes(theirs) == bytes(ours)),
             self.journal.differences.iter().all(|&(block, _, by)| block < parties && by.is_finite()),
             self.journal.hazards.iter().all(|point| (point.time + point.hazard + point.fallback).is_finite()),
+            self.journal.tests.iter().flat_map(|(_, result)| result).all(|test| {
+                (0.0..f64::INFINITY).contains(&test.statistic) && test.df > 0.0 && test.df <= MAX_SIZE as f64
+            }),
             on_path.all(|&(feature, value)| feature < features.len() && value.is_finite()),
             self.journal.patterns.iter().all(|pattern| pattern.holders & !counts.fitting == 0),
             self.journal.patterns.iter().fold(0, |all: usize, pattern| all.saturating_add(pattern.rows))

@@ -1,7 +1,9 @@
 //! Perturbs a party's table for a fit.
 
 use super::ledger::{Column, Ledger};
-use crate::party::prepared::{Party, Perturbed, targets};
+use crate::party::prepared::{Party, Perturbed};
+use crate::party::selection::Selection;
+use crate::party::tally::Tally;
 use crate::table::perturbed::Origin;
 use crate::table::training::Table;
 use crate::types::error::Error;
@@ -31,11 +33,8 @@ impl Party {
             Ok::<_, Error>(ledger)
         };
         let mut ledger = open(table)?;
-        // A new reference would bring a new indicator, which says again what the others have said.
-        for column in table.columns_with_many_levels() {
-            ledger.reference(&column)?.and_then(|reference| table.set_reference(&column, &reference));
-        }
-        self.targets = targets(table, &settings.infer);
+        keep_references(table, &ledger, settings)?;
+        (self.selection, self.tally) = (Selection::new(table, settings), Tally::new(table));
         let exact = settings.options.exact_within.then(|| table.values.clone());
         let noise = features(table, &mut ledger, self.noise)?;
         let mut warning = None;
@@ -51,6 +50,26 @@ impl Party {
         self.perturbed = Some(Perturbed { noise, exact, warning });
         Ok(())
     }
+}
+
+/// Gives columns the reference that they have left with. A new one would bring a new indicator, which says again what
+/// the others have said.
+fn keep_references(table: &mut Table, ledger: &Ledger, settings: &Settings) -> Result<(), Error> {
+    for column in table.columns_with_open_reference() {
+        let Some(reference) = ledger.reference(&column)? else { continue };
+        let own: Vec<_> =
+            settings.feature_names().filter(|(_, name)| !table.features_meant(name).is_empty()).collect();
+        table.set_reference(&column, &reference);
+        if let Some((option, name)) = own.into_iter().find(|(_, name)| table.features_meant(name).is_empty())
+        {
+            let problem = format!(
+                "`{option}`: '{name}' is no feature, since '{column}' keeps the reference category of its last release, \
+                 '{reference}'"
+            );
+            return Err(Error::Records { party: table.name.clone(), problem });
+        }
+    }
+    Ok(())
 }
 
 fn features(table: &mut Table, ledger: &mut Ledger, level: f64) -> Result<Vec<Option<ColumnNoise>>, Error> {

@@ -4,7 +4,7 @@ use crate::party::prepared::Party;
 use crate::table::read::read;
 use crate::types::error::Error;
 use crate::types::reading::ReadOptions;
-use crate::types::settings::{Infer, Keys, Noise, Settings};
+use crate::types::settings::{Keys, Noise, Settings};
 use std::collections::BTreeMap;
 use tempfile::TempDir;
 
@@ -61,7 +61,7 @@ impl Study {
         let lines = [&self.header].into_iter().chain(&self.rows).map(|row| row.join(",") + "\n");
         std::fs::write(&path, lines.collect::<String>()).unwrap();
         let keys = Keys::Folder(keys.path().into());
-        let mut party = Party::new(0, read(&path, &self.options)?, self.level, &Infer::None);
+        let mut party = Party::new(0, read(&path, &self.options)?, self.level, &Settings::default());
         party.key = Some(keys.open_or_create("lab")?);
         let noise = Noise { further_release: self.allowed, ..Noise::default() };
         party.perturb(&Settings { noise, ..Settings::default() }, party.noise, false)?;

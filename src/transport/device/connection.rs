@@ -159,11 +159,13 @@ impl Device {
         if let Some(own) = self.response().filter(|own| !same(own, &reading.response)) {
             return refuse(format!("the device holds the response '{own}', not '{}'", reading.response));
         }
+        let references: Vec<_> = reading.references.iter().map(|(column, _)| column.clone()).collect();
         let roles = [
             ("`response`", std::slice::from_ref(&reading.response)),
             ("`event`", reading.event.as_slice()),
             ("`exclude`", &reading.exclude),
             ("`categorical`", &reading.categorical),
+            ("`reference`", &references),
         ];
         for (option, entries) in roles {
             let named = |feature: &&String| {

@@ -161,5 +161,6 @@ pub mod simulate {
     pub use crate::study::simulate::files::write;
     pub use crate::study::simulate::knobs::{Family, Knobs, Pattern, Signal, Structure};
     pub use crate::study::simulate::population::{PartyDraw, Population};
-    pub use crate::study::simulate::preset::{Preset, complete_and_pairs};
+    pub use crate::study::simulate::preset::{Hard, Preset, complete_and_pairs};
+    pub use crate::study::simulate::selection::Rule;
 }

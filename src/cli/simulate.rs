@@ -22,6 +22,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct SimulateArgs {
     /// The design to start from
+    #[arg(value_parser = Preset::parser())]
     pub design: Preset,
     /// The folder for party1.csv, party2.csv, ... and truth/coefficients.csv
     #[arg(long, value_name = "DIR")]

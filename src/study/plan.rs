@@ -1,13 +1,13 @@
 //! What a study is asked to do.
 
+use super::groups::Group;
 use super::simulate::design::Design;
-use super::simulate::knobs::{Family, Knobs};
+use super::simulate::knobs::{Family, Knobs, name_of};
 use super::simulate::preset::{Preset, complete_and_pairs};
 use super::simulate::random::stream;
 use crate::types::error::Error;
 use crate::types::settings::{Keys, Noise, Settings};
 use alb_core::{Estimator, IntervalMethod, NoiseKey, Options};
-use clap::ValueEnum;
 use rand_core::Rng;
 use serde::{Deserialize, Serialize};
 use std::{fmt, path::PathBuf};
@@ -16,7 +16,8 @@ use std::{fmt, path::PathBuf};
 const PAPER_SHARES: [usize; 5] = [60, 40, 20, 10, 0];
 
 /// One way to analyse a draw.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// The default estimator
@@ -40,7 +41,8 @@ pub enum Method {
 }
 
 /// Which values a party uses for its own moments under noise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Variant {
     /// Perturbed ones, as by default
@@ -50,7 +52,8 @@ pub enum Variant {
 }
 
 /// The features that get an interval.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Scope {
     /// Active features, the nine nulls most correlated with them and nine distant nulls, or those that the design is about
     Probes,
@@ -58,14 +61,12 @@ pub enum Scope {
     All,
 }
 
-fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
-}
-
+#[cfg(feature = "cli")]
 const EXAMPLES: &str = "\
 Examples:
   alb study --draws 100                         the estimators on the first eight designs
   alb study extremes two-phase --parties 5 --methods auto --infer probes
+  alb study extremes --signal partial --methods intervals-only --test few,party
   alb study change --methods auto,least-squares
   alb study pairs --methods auto --infer probes --noise 0,0.5
   alb study factor --rows 90 --tails 4 --csv draws.csv
@@ -75,39 +76,49 @@ The draws are shared among the cores (--threads) or MPI ranks, which changes no 
 Any draw can be had as files: give its seed in the CSV file to alb simulate.";
 
 /// The arguments of `alb study`.
-#[derive(clap::Args, Clone, Debug)]
-#[command(after_help = EXAMPLES)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[cfg_attr(feature = "cli", command(after_help = EXAMPLES))]
 pub struct StudyArgs {
     /// The designs [default: the first eight, or pairs with --paper]
-    #[arg(value_name = "DESIGN")]
+    #[cfg_attr(feature = "cli", arg(value_name = "DESIGN", value_parser = Preset::parser()))]
     pub designs: Vec<Preset>,
     /// Repeat the paper's experiment: 600 individuals, from 60% complete cases to pairwise overlaps only
-    #[arg(long, conflicts_with_all = ["patterns", "missing_blocks", "parties"])]
+    #[cfg_attr(feature = "cli", arg(long, conflicts_with_all = ["patterns", "missing_blocks", "parties"]))]
     pub paper: bool,
     /// Draws of each design
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..=1_000_000)))]
     pub draws: u64,
     /// Decides the draws and their noise
-    #[arg(long, value_name = "S", default_value_t = 1)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "S", default_value_t = 1))]
     pub seed: u64,
     /// What to run on every draw [default: auto,discom,mean-fill,complete-case; --paper has published in
     /// place of mean-fill, and events have no discom]
-    #[arg(long, value_name = "METHOD,...", value_delimiter = ',')]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "METHOD,...", value_delimiter = ','))]
     pub methods: Vec<Method>,
-    /// Compute 95% intervals [default: none, or probes where a method is about intervals]
-    #[arg(long, value_name = "FEATURES")]
+    /// Compute 95% intervals [default: none, or probes where a method is about intervals and nothing is tested]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FEATURES"))]
     pub infer: Option<Scope>,
+    /// Test groups of features jointly, and tabulate how often each is rejected
+    #[cfg_attr(feature = "cli", arg(long, value_name = "GROUP,...", value_delimiter = ','))]
+    pub test: Vec<Group>,
     /// Levels of one-time noise. Its keys follow from the seed and are never saved
-    #[arg(long, value_name = "SIGMA,...", value_delimiter = ',', default_value = "0")]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "SIGMA,...", value_delimiter = ',', default_value = "0")
+    )]
     pub noise: Vec<f64>,
     /// The variants to run at each level above zero
-    #[arg(long, value_name = "VARIANT,...", value_delimiter = ',', default_value = "perturbed")]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "VARIANT,...", value_delimiter = ',', default_value = "perturbed")
+    )]
     pub variants: Vec<Variant>,
     /// Also write the results of every draw to this file
-    #[arg(long, value_name = "FILE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub csv: Option<PathBuf>,
     /// Changes to every design.
-    #[command(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub knobs: Knobs,
 }
 
@@ -158,7 +169,7 @@ impl Arm {
 
 impl fmt::Display for Arm {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", name(&self.method))?;
+        write!(out, "{}", name_of(&self.method))?;
         match self.variant {
             _ if self.noise == 0.0 => Ok(()),
             Variant::Perturbed => write!(out, ", σ = {}", self.noise),
@@ -211,7 +222,8 @@ impl StudyArgs {
     pub(super) fn scope(&self) -> Option<Scope> {
         let about_intervals =
             |method| matches!(method, &Method::Published | &Method::IntervalsOnly | &Method::LeastSquares);
-        self.infer.or((self.paper || self.methods().iter().any(about_intervals)).then_some(Scope::Probes))
+        let is_implied = self.paper || self.test.is_empty() && self.methods().iter().any(about_intervals);
+        self.infer.or(is_implied.then_some(Scope::Probes))
     }
 
     pub(super) fn arms(&self) -> Result<Vec<Arm>, Error> {

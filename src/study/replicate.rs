@@ -1,8 +1,10 @@
 //! Analyses one draw, and scores the results against the truth.
 
+use super::groups::Group;
 use super::least_squares::least_squares;
 use super::plan::{Arm, Method, Scope};
 use super::simulate::population::{PartyDraw, Population};
+use crate::api::fit::Fitted;
 use crate::table::training::Table;
 use crate::types::error::Error;
 use crate::types::input_error::InputError;
@@ -38,6 +40,11 @@ pub(super) struct Scores {
     pub power: Option<f64>,
     /// Whether the holders of any block were found to differ. Where holding is completely at random, that is chance.
     pub missingness_alarm: Option<f64>,
+    /// The p-value of the joint test of each [`Group`].
+    pub p_few: Option<f64>,
+    pub p_near: Option<f64>,
+    pub p_party: Option<f64>,
+    pub p_active: Option<f64>,
     /// The features whose interval misses the truth, separated by spaces.
     pub missed: String,
     /// Likewise those that got a reason in place of their interval.
@@ -48,6 +55,24 @@ pub(super) struct Scores {
     pub unconverged: Option<String>,
     /// Why the fit broke down otherwise.
     pub failure: Option<String>,
+}
+
+impl Scores {
+    pub fn p_value(&self, group: Group) -> Option<f64> {
+        match group {
+            Group::Few => self.p_few,
+            Group::Near => self.p_near,
+            Group::Party => self.p_party,
+            Group::Active => self.p_active,
+        }
+    }
+}
+
+/// What is asked of each fit, besides its coefficients.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Questions<'a> {
+    pub scope: Option<Scope>,
+    pub groups: &'a [Group],
 }
 
 /// A population, with what scoring needs to know of it.
@@ -100,35 +125,50 @@ impl Truth {
         (0..truth.len()).filter(|&j| truth[j] != 0.0).map(Population::feature_name).collect()
     }
 
+    /// Those of the groups that have features in this design, with the names of these.
+    pub fn groups(&self, groups: &[Group]) -> Vec<(Group, Vec<String>)> {
+        let named = |&group: &Group| {
+            let features = group.features(&self.population, &self.probes[1]);
+            (!features.is_empty())
+                .then(|| (group, features.into_iter().map(Population::feature_name).collect()))
+        };
+        groups.iter().filter_map(named).collect()
+    }
+
     /// The scores of every arm on the draw with this seed.
-    pub fn replicate(&self, seed: u64, arms: &[Arm], scope: Option<Scope>) -> Vec<Scores> {
-        let scope =
-            scope.filter(|&scope| scope == Scope::All || self.probes.iter().any(|group| !group.is_empty()));
+    pub fn replicate(&self, seed: u64, arms: &[Arm], mut asked: Questions) -> Vec<Scores> {
+        asked.scope.take_if(|scope| *scope == Scope::Probes && self.probes.iter().all(Vec::is_empty));
         match self.population.design() {
             design if design.varies() => {
-                Self::new(Population::for_draw(design.clone(), seed)).analyse_all(seed, arms, scope)
+                Self::new(Population::for_draw(design.clone(), seed)).analyse_all(seed, arms, asked)
             }
-            _ => self.analyse_all(seed, arms, scope),
+            _ => self.analyse_all(seed, arms, asked),
         }
     }
 
-    fn analyse_all(&self, seed: u64, arms: &[Arm], scope: Option<Scope>) -> Vec<Scores> {
+    fn analyse_all(&self, seed: u64, arms: &[Arm], asked: Questions) -> Vec<Scores> {
         let observed = tables(self.population.draw(seed));
         let analyse = |arm: &Arm| {
             let tables = match arm.method {
                 Method::FullData => &tables(self.population.without_missing_blocks().draw(seed)),
-                Method::LeastSquares => return self.yardstick(seed, scope),
+                Method::LeastSquares => return self.yardstick(seed, asked.scope),
                 _ => &observed,
             };
             match tables {
-                Ok(tables) => self.analyse(tables, seed, arm, scope),
+                Ok(tables) => self.analyse(tables, seed, arm, asked),
                 Err(error) => Scores { refusal: Some(error.to_string()), ..Scores::default() },
             }
         };
         arms.iter().map(analyse).collect()
     }
 
-    fn analyse(&self, tables: &[Table], seed: u64, arm: &Arm, scope: Option<Scope>) -> Scores {
+    fn analyse(
+        &self,
+        tables: &[Table],
+        seed: u64,
+        arm: &Arm,
+        Questions { scope, groups }: Questions,
+    ) -> Scores {
         let mut settings = arm.settings(seed, tables.iter().map(|table| table.name.as_str()));
         settings.infer = match scope {
             None => Infer::None,
@@ -137,12 +177,25 @@ impl Truth {
                 Infer::Features(self.probes.iter().flatten().copied().map(Population::feature_name).collect())
             }
         };
+        let tested: Vec<_>;
+        (tested, settings.tests) = self.groups(groups).into_iter().unzip();
         match crate::api::fit::fit(tables.to_vec(), &settings) {
-            Ok(fitted) => self.score(&fitted.results, arm, scope),
+            Ok(Fitted { results, .. }) => {
+                let p_value = |group| {
+                    let (_, test) = tested.iter().zip(&results.tests).find(|(other, _)| **other == group)?;
+                    Some(test.result.ok()?.p_value)
+                };
+                let [p_few, p_near, p_party, p_active] =
+                    [Group::Few, Group::Near, Group::Party, Group::Active].map(p_value);
+                Scores { p_few, p_near, p_party, p_active, ..self.score(&results, arm, scope) }
+            }
             Err(error @ Error::Fit { cause: ThinOverlap { .. } | ThinLabels { .. }, .. })
-                if scope.is_some() =>
+                if settings.debiases() =>
             {
-                Scores { refusal: Some(error.to_string()), ..self.analyse(tables, seed, arm, None) }
+                Scores {
+                    refusal: Some(error.to_string()),
+                    ..self.analyse(tables, seed, arm, Questions::default())
+                }
             }
             Err(error @ Error::Fit { cause: NotConverged { .. }, .. }) => {
                 Scores { unconverged: Some(error.to_string()), ..Scores::default() }

@@ -2,7 +2,7 @@
 
 use super::plan::{Arm, Method, StudyArgs, Variant};
 use super::recovery::Recovery;
-use super::replicate::{Scores, Truth};
+use super::replicate::{Questions, Scores, Truth};
 use super::simulate::design::Design;
 use super::simulate::knobs::Family;
 use super::simulate::population::Population;
@@ -96,7 +96,8 @@ impl StudyArgs {
     ) -> Result<Option<Findings>, Error> {
         let truth = Truth::new(Population::new(design));
         let own: Vec<u64> = (0..self.draws).skip(runner.process()).step_by(runner.processes()).collect();
-        let replicate = |&draw: &u64| (draw, truth.replicate(self.seed_of(draw), arms, self.scope()));
+        let asked = Questions { scope: self.scope(), groups: &self.test };
+        let replicate = |&draw: &u64| (draw, truth.replicate(self.seed_of(draw), arms, asked));
         let done = pool.install(|| own.par_iter().with_max_len(1).map(replicate).collect());
         Ok(runner.gather::<(u64, Vec<Scores>)>(done)?.map(|mut draws| {
             draws.sort_by_key(|&(draw, _)| draw);
@@ -104,6 +105,11 @@ impl StudyArgs {
             Findings {
                 design: truth.population.design().label().into(),
                 active: truth.active(),
+                groups: truth
+                    .groups(&self.test)
+                    .into_iter()
+                    .map(|(group, names)| (group, names.len()))
+                    .collect(),
                 signal_variance: truth.population.signal_variance(),
                 response_variance: (truth.population.design().family() == Family::Gaussian)
                     .then(|| truth.population.response_variance()),

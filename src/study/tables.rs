@@ -1,8 +1,10 @@
 //! Sums up the draws in Markdown tables.
 
+use super::groups::Group;
 use super::plan::{Arm, Method, Variant};
 use super::recovery::Recovery;
 use super::replicate::{DISCOVERY_LEVEL, HOLM_LEVEL, Scores};
+use super::simulate::knobs::name_of;
 use std::collections::BTreeMap;
 
 /// One design's scores: for each arm, those of every draw.
@@ -10,6 +12,8 @@ pub(super) struct Findings {
     pub design: String,
     /// The names of the features with an effect.
     pub active: Vec<String>,
+    /// The groups that were tested, with their sizes.
+    pub groups: Vec<(Group, usize)>,
     pub signal_variance: f64,
     /// `None` unless the response is numeric.
     pub response_variance: Option<f64>,
@@ -43,15 +47,15 @@ impl Findings {
 }
 
 impl Cell<'_> {
-    fn values(&self, measure: Measure) -> impl Iterator<Item = f64> {
+    fn values(&self, measure: impl Fn(&Scores) -> Option<f64> + Copy) -> impl Iterator<Item = f64> {
         self.draws.iter().filter_map(measure)
     }
 
-    fn mean(&self, measure: Measure) -> Option<f64> {
+    fn mean(&self, measure: impl Fn(&Scores) -> Option<f64> + Copy) -> Option<f64> {
         mean(self.values(measure))
     }
 
-    fn std_error(&self, measure: Measure) -> Option<f64> {
+    fn std_error(&self, measure: impl Fn(&Scores) -> Option<f64> + Copy) -> Option<f64> {
         let (centre, count) = (self.mean(measure)?, self.values(measure).count() as f64);
         let spread = mean(self.values(measure).map(|value| (value - centre).powi(2)))?;
         (count > 1.0).then(|| (spread / (count - 1.0)).sqrt())
@@ -62,7 +66,7 @@ impl Cell<'_> {
         Some(self.mean(measure)? / self.findings.cells().find(|cell| cell.arm == other)?.mean(measure)?)
     }
 
-    fn percent_with_error(&self, measure: Measure) -> String {
+    fn percent_with_error(&self, measure: impl Fn(&Scores) -> Option<f64> + Copy) -> String {
         let error = self.std_error(measure).map(|error| format!(" ± {}", percent(Some(error))));
         percent(self.mean(measure)) + &error.unwrap_or_default()
     }
@@ -90,7 +94,11 @@ impl Cell<'_> {
     }
 
     /// A row that starts with the design, the arm and the number of draws that have `measure`.
-    fn row(&self, measure: Measure, rest: impl IntoIterator<Item = String>) -> Vec<String> {
+    fn row(
+        &self,
+        measure: impl Fn(&Scores) -> Option<f64> + Copy,
+        rest: impl IntoIterator<Item = String>,
+    ) -> Vec<String> {
         let draws = match self.values(measure).count() {
             count if count == self.draws.len() => count.to_string(),
             count => format!("{count} of {}", self.draws.len()),
@@ -253,6 +261,20 @@ fn tests(cells: &[Cell]) -> Option<String> {
     )
 }
 
+fn joint_tests(cells: &[Cell]) -> Option<String> {
+    let row = |cell: &Cell, &(group, size): &(Group, usize)| {
+        let rejects = |level: f64| move |scores: &Scores| Some(f64::from(scores.p_value(group)? <= level));
+        let rates = [0.05, 0.01, 0.5].map(|level| cell.percent_with_error(rejects(level)));
+        cell.row(|scores| scores.p_value(group), [name_of(&group), size.to_string()].into_iter().chain(rates))
+    };
+    let testing = cells.iter().filter(|cell| cell.arm.method != Method::LeastSquares);
+    table(
+        "Joint tests: the percentage of draws that reject at each level. No group but 'active' has an effect.",
+        &["design", "method", "draws", "group", "features", "at 5%", "at 1%", "at 50%"],
+        testing.flat_map(|cell| cell.findings.groups.iter().map(move |group| row(cell, group))),
+    )
+}
+
 fn noise(cells: &[Cell], recoveries: &[(f64, Recovery)]) -> Option<String> {
     let row = |cell: &Cell| {
         let (_, recovery) = recoveries.iter().find(|(level, _)| *level == cell.arm.noise)?;
@@ -297,6 +319,7 @@ pub(super) fn markdown(studied: &[Findings], recoveries: &[(f64, Recovery)]) -> 
         coverage(&cells),
         overall(studied),
         tests(&cells),
+        joint_tests(&cells),
         noise(&cells, recoveries),
         causes("Refused.", &cells, |scores| scores.refusal.as_ref()),
         causes("Did not converge.", &cells, |scores| scores.unconverged.as_ref()),

@@ -1,10 +1,11 @@
 use super::plan::{Arm, Method, Scope, StudyArgs, Variant};
 use super::recovery::Recovery;
-use super::replicate::{Scores, Truth};
+use super::replicate::{Questions, Scores, Truth};
 use super::simulate::design::Design;
 use super::simulate::knobs::Knobs;
 use super::simulate::population::Population;
-use super::simulate::preset::Preset;
+use super::simulate::preset::{Hard, Preset};
+use super::simulate::selection::Rule;
 use super::tables::{self, Findings};
 use crate::transport::threads::Threads;
 use clap::Parser;
@@ -42,6 +43,28 @@ fn results_follow_from_the_seed_alone() {
 }
 
 #[test]
+fn joint_tests_are_tabulated_by_group() {
+    let study =
+        "extremes --rows 400 --features 30 --draws 3 --methods intervals-only --test few,party,active";
+    let (tables, csv) = run(study, 1);
+    let row = |tables: &str, design: &str, rest: &[&str]| {
+        has_row(tables, &[&[design, "intervals-only", "3"], rest].concat())
+    };
+    let design = "extremes, rows 400, features 30";
+    assert!(row(&tables, design, &["few", "3"]) && row(&tables, design, &["party", "7"]), "{tables}");
+    assert!(row(&tables, design, &["active", "10", "100.0 ± 0.0"]), "{tables}");
+    let draws: Vec<Scores> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+    assert!(
+        draws.iter().all(|draw| draw.p_few != draw.p_party && draw.p_near.is_none() && draw.width.is_none())
+    );
+
+    let (tables, _) = run(&format!("{study} --signal partial"), 1);
+    let is_whole = row(&tables, &format!("{design}, signal partial"), &["party", "10"]);
+    assert!(is_whole && !tables.contains("| active"), "{tables}");
+}
+
+#[test]
 fn refusals_are_counted() {
     let (tables, _) = run("pairs --features 6 --draws 2 --methods complete-case", 1);
     assert!(has_row(&tables, &["pairs, features 6", "complete-case", "0 of 2"]), "{tables}");
@@ -57,6 +80,7 @@ fn tables_sum_up_the_draws() {
     let findings = |design: &str, discom| Findings {
         design: design.into(),
         active: Vec::new(),
+        groups: Vec::new(),
         signal_variance: 4.0,
         response_variance: Some(5.0),
         arms: vec![
@@ -85,6 +109,7 @@ fn the_worst_feature_is_judged_on_the_draws_in_which_it_has_an_interval() {
     let findings = Findings {
         design: "a".into(),
         active: vec!["x1".into(), "x2".into()],
+        groups: Vec::new(),
         signal_variance: 1.0,
         response_variance: Some(2.0),
         arms: vec![(Arm { method: Method::Auto, noise: 0.0, variant: Variant::Perturbed }, draws)],
@@ -97,10 +122,11 @@ fn the_worst_feature_is_judged_on_the_draws_in_which_it_has_an_interval() {
 #[test]
 fn least_squares_covers_with_the_width_of_theory() {
     let knobs = Knobs { rows: Some(800), features: Some(6), ..Knobs::default() };
-    let truth = Truth::new(Population::new(Design::new(Preset::Change, &knobs).unwrap()));
+    let truth = Truth::new(Population::new(Design::new(Preset::Hard(Hard::Change), &knobs).unwrap()));
     let arms = [Arm { method: Method::LeastSquares, noise: 0.0, variant: Variant::Perturbed }];
-    let draws: Vec<Scores> =
-        (0..200).flat_map(|seed| truth.replicate(seed, &arms, Some(Scope::Probes))).collect();
+    let draws: Vec<Scores> = (0..200)
+        .flat_map(|seed| truth.replicate(seed, &arms, Questions { scope: Some(Scope::Probes), groups: &[] }))
+        .collect();
     let mean = |measure: fn(&Scores) -> Option<f64>| draws.iter().filter_map(measure).sum::<f64>() / 200.0;
     let (coverage, width) = (mean(|scores| scores.active), mean(|scores| scores.width));
     let expected = 2.0 * 1.96 * 0.5 / (800.0_f64 * 0.75 * 0.75 * (1.0 - 0.95 * 0.95)).sqrt();
@@ -110,7 +136,7 @@ fn least_squares_covers_with_the_width_of_theory() {
 #[test]
 fn individuals_with_only_a_response_reach_the_fit() {
     let knobs = Knobs { rows: Some(200), features: Some(9), ..Knobs::default() };
-    let draw = Population::new(Design::new(Preset::TwoPhase, &knobs).unwrap()).draw(1);
+    let draw = Population::new(Design::new(Preset::Selected(Rule::TwoPhase), &knobs).unwrap()).draw(1);
     assert!(draw[0].ids.len() < 130);
     let found = crate::api::fit::check(super::replicate::tables(draw).unwrap(), &Default::default()).unwrap();
     assert_eq!(found.labelled, 200);
@@ -133,7 +159,11 @@ fn intervals_do_not_depend_on_the_tuned_fit() {
         noise: 0.0,
         variant: Variant::Perturbed,
     });
-    let scores = Truth::new(Population::new(design)).replicate(1, &arms, Some(Scope::All));
+    let scores = Truth::new(Population::new(design)).replicate(
+        1,
+        &arms,
+        Questions { scope: Some(Scope::All), groups: &[] },
+    );
     assert!(scores[0].width.is_some() && scores[0].power > Some(0.5), "{scores:?}");
     assert_eq!(Scores { excess_risk: None, ..scores[0].clone() }, scores[1]);
 }

@@ -1,11 +1,10 @@
 //! A named design with its knobs applied and checked.
 
 use super::error::SimulateError;
-use super::knobs::{Family, Knobs, Pattern, Signal, Structure};
+use super::knobs::{Family, Knobs, Pattern, Signal, Structure, name_of};
 use super::preset::{Hard, Preset};
 use super::selection::Rule;
 use alb_core::MAX_PARTIES;
-use clap::ValueEnum;
 use serde::Serialize;
 
 const MAX_ROWS: usize = 100_000_000;
@@ -85,7 +84,7 @@ impl Design {
         }
 
         let structure = knobs.structure.unwrap_or(defaults.structure);
-        let name = preset.to_possible_value().expect("no design is hidden").get_name().to_owned();
+        let name = name_of(&preset);
         let usual_correlation = if structure == Structure::Factor { 0.3 } else { 0.6 };
         let design = Self {
             label: [name].into_iter().chain(knobs.described()).collect::<Vec<_>>().join(", "),

@@ -1,11 +1,16 @@
 //! The knobs that vary a named design.
 
-use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
+/// A choice's name, which is the same in files and on the command line.
+pub(crate) fn name_of(choice: &impl Serialize) -> String {
+    serde_json::to_value(choice).ok().and_then(|name| name.as_str().map(Into::into)).unwrap_or_default()
+}
+
 /// How features are correlated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Structure {
     /// An autoregressive chain that runs through one party after another
@@ -17,11 +22,14 @@ pub enum Structure {
 }
 
 /// Which features affect the response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Signal {
     /// Three features at each party, by 0.5 per standard deviation, or by 0.35 in a Cox model
     Sparse,
+    /// Like sparse, but none at the last party
+    Partial,
     /// 45 features anywhere, by normal effects with a standard deviation of 0.25
     Dense,
     /// None: the response is pure noise
@@ -29,7 +37,8 @@ pub enum Signal {
 }
 
 /// The kind of response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Family {
     /// A number, in the column y
@@ -71,62 +80,66 @@ impl fmt::Display for Pattern {
 }
 
 /// Changes to a named design. What is left unset stays as the design has it.
-#[derive(Args, Clone, Debug, Default, PartialEq)]
-#[command(next_help_heading = "Changes to the design")]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[cfg_attr(feature = "cli", command(next_help_heading = "Changes to the design"))]
 pub struct Knobs {
     /// Individuals in all; the patterns keep their proportions
-    #[arg(long, value_name = "N")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub rows: Option<usize>,
     /// Features in all, split evenly among the parties
-    #[arg(long, value_name = "P")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P"))]
     pub features: Option<usize>,
     /// Parties; under patterns, the fourth holds the same individuals as the first, and so on
-    #[arg(long, value_name = "K")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     pub parties: Option<usize>,
     /// Each party's number of features, as in 800,80,20
-    #[arg(long, value_name = "P1,P2,...", value_delimiter = ',', conflicts_with = "features")]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "P1,P2,...", value_delimiter = ',', conflicts_with = "features")
+    )]
     pub widths: Vec<usize>,
     /// Who holds whom, as in 111=20,110=100,001=50: a digit for each party, and a number of individuals
-    #[arg(long, value_name = "PATTERN,...", value_delimiter = ',')]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PATTERN,...", value_delimiter = ','))]
     pub patterns: Vec<Pattern>,
     /// In place of patterns or a rule, each individual lacks each block with this probability, but never all blocks
-    #[arg(long, value_name = "SHARE", conflicts_with = "patterns")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE", conflicts_with = "patterns"))]
     pub missing_blocks: Option<f64>,
     /// How features are correlated
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub structure: Option<Structure>,
     /// The correlation of neighbours in the chain [default: 0.6, or 0.3 with factors]
-    #[arg(long, value_name = "R", allow_negative_numbers = true)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "R", allow_negative_numbers = true))]
     pub correlation: Option<f64>,
     /// Which features affect the response
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub signal: Option<Signal>,
     /// The standard deviation of the response's error
-    #[arg(long, value_name = "SD")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SD"))]
     pub error_sd: Option<f64>,
     /// Multiplies the response, and so the coefficients and the error
-    #[arg(long, value_name = "FACTOR")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FACTOR"))]
     pub response_scale: Option<f64>,
     /// The share of individuals without a response
-    #[arg(long, value_name = "SHARE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub unlabelled: Option<f64>,
     /// Features and errors follow Student's t with these degrees of freedom, at the same variance
-    #[arg(long, value_name = "DF")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DF"))]
     pub tails: Option<f64>,
     /// The share of features that are cut at their median into 0 and 1
-    #[arg(long, value_name = "SHARE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub binary: Option<f64>,
     /// The share of cells that are left empty at random
-    #[arg(long, value_name = "SHARE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub empty_cells: Option<f64>,
     /// The kind of response [default: gaussian]
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub family: Option<Family>,
     /// The share of individuals with an event, for binomial and cox
-    #[arg(long, value_name = "SHARE")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub event_rate: Option<f64>,
     /// The odds ratio, or hazard ratio, of each active binary feature; a negative effect has its inverse
-    #[arg(long, value_name = "RATIO")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "RATIO"))]
     pub odds_ratio: Option<f64>,
 }
 

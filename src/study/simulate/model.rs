@@ -31,9 +31,10 @@ fn effects(design: &Design, blocks: &[Range<usize>]) -> Vec<f64> {
                 effects[feature] = 0.25 * normal(&mut rng);
             }
         }
-        Signal::Sparse => {
+        Signal::Sparse | Signal::Partial => {
             let size = if design.family == Family::Cox { 0.35 } else { 0.5 };
-            for (party, block) in blocks.iter().enumerate() {
+            let with_effects = blocks.len() - usize::from(design.signal == Signal::Partial);
+            for (party, block) in blocks.iter().enumerate().take(with_effects) {
                 let role = party % 3;
                 let active = match design.structure {
                     Structure::Within => [(0, size), (1, size), (2, size)],

@@ -2,11 +2,11 @@
 
 use super::knobs::{Pattern, Signal, Structure};
 use super::selection::Rule;
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 /// The named designs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Preset {
     /// 510 individuals, 60 of them complete; features are correlated inside parties
@@ -25,28 +25,21 @@ pub enum Preset {
     Unlabelled,
     /// 500 individuals, 200 of them complete, and a small error
     Quiet,
-    /// 1,500 individuals; the first party holds all, and the others a random 50% and 40%
-    Random,
-    /// Like random, but holding depends on a feature of the first party
-    ByFeature,
-    /// Like random, but holding depends on the response
-    ByResponse,
-    /// Like random, but the second party prefers extreme responses
-    Extremes,
-    /// Like random, but the third party picks among the second's individuals, by a feature of the second
-    InStages,
-    /// 1,500 individuals, each lacking one block at random
-    RandomPairs,
-    /// Like random-pairs, but the block that is lacking depends on the response
-    PairsByResponse,
-    /// Like random, but a party holds everyone past a cut-off in the response or a feature, and 20% of the rest
-    Threshold,
-    /// Like random, but each party refers individuals to the next, by the response and two of its own features
-    Referral,
-    /// Like random, but holding depends on five features, and on the product of the response and a feature
-    Interaction,
-    /// 1,500 individuals with a response, which decides the half that get any features
-    TwoPhase,
+    /// Who has a block is drawn for each individual.
+    #[cfg_attr(feature = "cli", value(skip))]
+    #[serde(untagged)]
+    Selected(Rule),
+    /// The features are hard on a lasso.
+    #[cfg_attr(feature = "cli", value(skip))]
+    #[serde(untagged)]
+    Hard(Hard),
+}
+
+/// A design with features and effects of its own, which is hard on a lasso.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+pub enum Hard {
     /// 10% of cells are empty, and a null feature is correlated with an active one at the other party
     EmptyCells,
     /// The response follows the difference of two features at two parties, whose correlation is 0.95
@@ -56,17 +49,6 @@ pub enum Preset {
     /// Two active features beside their total, all rounded
     Totals,
     /// Smooth spectra of eight substances, whose peaks differ from draw to draw
-    Spectra,
-}
-
-/// A design with features and effects of its own, which is hard on a lasso.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Hard {
-    EmptyCells,
-    Change,
-    ChangeWithin,
-    Totals,
     Spectra,
 }
 
@@ -132,17 +114,6 @@ impl Preset {
 
     pub(super) fn defaults(self) -> Defaults {
         let mixed = |complete, per_pair| Defaults::with_patterns(complete_and_pairs(complete, per_pair));
-        let selected = |rule| Defaults { rule: Some(rule), ..Defaults::complete(1500, 3, 240) };
-        let hard = |hard, rows, parties, features| Defaults {
-            hard: Some(hard),
-            ..Defaults::complete(rows, parties, features)
-        };
-        let change = |kind, rows, correlation| Defaults {
-            rule: Some(Rule::QuarterLacking),
-            correlation: Some(correlation),
-            error_sd: 0.5,
-            ..hard(kind, rows, 2, 22)
-        };
         match self {
             Self::Within => Defaults { structure: Structure::Within, ..mixed(60, 150) },
             Self::Pairs => mixed(0, 200),
@@ -155,24 +126,44 @@ impl Preset {
             Self::Dense => Defaults { signal: Signal::Dense, ..Self::Factor.defaults() },
             Self::Unlabelled => Defaults { unlabelled: 0.6, ..mixed(100, 300) },
             Self::Quiet => Defaults { error_sd: 0.3, ..mixed(200, 100) },
-            Self::Random => selected(Rule::Random),
-            Self::ByFeature => selected(Rule::ByFeature),
-            Self::ByResponse => selected(Rule::ByResponse),
-            Self::Extremes => selected(Rule::Extremes),
-            Self::InStages => selected(Rule::InStages),
-            Self::RandomPairs => selected(Rule::RandomPairs),
-            Self::PairsByResponse => selected(Rule::PairsByResponse),
-            Self::Threshold => selected(Rule::Threshold),
-            Self::Referral => selected(Rule::Referral),
-            Self::Interaction => selected(Rule::Interaction),
-            Self::TwoPhase => selected(Rule::TwoPhase),
-            Self::EmptyCells => {
-                Defaults { correlation: Some(0.8), empty_cells: 0.1, ..hard(Hard::EmptyCells, 2000, 2, 22) }
-            }
-            Self::Change => change(Hard::Change, 5000, 0.95),
-            Self::ChangeWithin => change(Hard::ChangeWithin, 400, 0.99),
-            Self::Totals => Defaults { error_sd: 2.0, ..hard(Hard::Totals, 1400, 2, 30) },
-            Self::Spectra => Defaults { error_sd: 0.05, ..hard(Hard::Spectra, 400, 3, 300) },
+            Self::Selected(rule) => Defaults { rule: Some(rule), ..Defaults::complete(1500, 3, 240) },
+            Self::Hard(hard) => hard.defaults(),
+        }
+    }
+
+    /// Reads the name of any design. The derived parser knows only those without a field.
+    #[cfg(feature = "cli")]
+    pub(crate) fn parser() -> impl clap::builder::TypedValueParser<Value = Self> {
+        use clap::{
+            ValueEnum,
+            builder::{PossibleValuesParser, TypedValueParser},
+        };
+        fn values<T: ValueEnum>() -> Vec<clap::builder::PossibleValue> {
+            T::value_variants().iter().filter_map(T::to_possible_value).collect()
+        }
+        PossibleValuesParser::new([values::<Self>(), values::<Rule>(), values::<Hard>()].concat())
+            .try_map(|name| serde_json::from_value(name.into()))
+    }
+}
+
+impl Hard {
+    fn defaults(self) -> Defaults {
+        let sized = |rows, parties, features| Defaults {
+            hard: Some(self),
+            ..Defaults::complete(rows, parties, features)
+        };
+        let change = |rows, correlation| Defaults {
+            rule: Some(Rule::QuarterLacking),
+            correlation: Some(correlation),
+            error_sd: 0.5,
+            ..sized(rows, 2, 22)
+        };
+        match self {
+            Self::EmptyCells => Defaults { correlation: Some(0.8), empty_cells: 0.1, ..sized(2000, 2, 22) },
+            Self::Change => change(5000, 0.95),
+            Self::ChangeWithin => change(400, 0.99),
+            Self::Totals => Defaults { error_sd: 2.0, ..sized(1400, 2, 30) },
+            Self::Spectra => Defaults { error_sd: 0.05, ..sized(400, 3, 300) },
         }
     }
 }

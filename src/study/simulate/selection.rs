@@ -5,27 +5,40 @@
 
 use super::random::{exponential, happens};
 use rand_chacha::ChaCha8Rng;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// About the share of individuals that reach the end of a chain of referrals, however long it is.
 const REACHING_THE_END: f64 = 0.35;
 
-/// The designs of the same names describe them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// A rule, which names a design.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Rule {
+pub enum Rule {
+    /// 1,500 individuals; the first party holds all, and the others a random 50% and 40%
     Random,
+    /// Like random, but holding depends on a feature of the first party
     ByFeature,
+    /// Like random, but holding depends on the response
     ByResponse,
+    /// Like random, but the second party prefers extreme responses
     Extremes,
+    /// Like random, but the third party picks among the second's individuals, by a feature of the second
     InStages,
+    /// 1,500 individuals, each lacking one block at random
     RandomPairs,
+    /// Like random-pairs, but the block that is lacking depends on the response
     PairsByResponse,
+    /// Like random, but a party holds everyone past a cut-off in the response or a feature, and 20% of the rest
     Threshold,
+    /// Like random, but each party refers individuals to the next, by the response and two of its own features
     Referral,
+    /// Like random, but holding depends on five features, and on the product of the response and a feature
     Interaction,
+    /// 1,500 individuals with a response, which decides the half that get any features
     TwoPhase,
     /// Each party lacks a quarter of the individuals, independently of everything.
+    #[cfg_attr(feature = "cli", value(skip))]
     QuarterLacking,
 }
 
@@ -35,13 +48,13 @@ fn expit(log_odds: f64) -> f64 {
 
 impl Rule {
     /// Whether some individuals end up with only a response.
-    pub fn leaves_some_unheld(self) -> bool {
+    pub(super) fn leaves_some_unheld(self) -> bool {
         matches!(self, Self::TwoPhase | Self::QuarterLacking)
     }
 
     /// One individual's holders, with bit k for party k. Its response `y`, and `x(party, index)` for its features,
     /// are standardized.
-    pub fn holders(
+    pub(super) fn holders(
         self,
         parties: usize,
         y: f64,

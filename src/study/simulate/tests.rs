@@ -3,7 +3,7 @@ use super::error::SimulateError;
 use super::files::write;
 use super::knobs::{Family, Knobs, Pattern};
 use super::population::Population;
-use super::preset::Preset;
+use super::preset::{Hard, Preset};
 use super::random::{normal, stream};
 use super::selection::Rule;
 use std::fs;
@@ -47,9 +47,9 @@ fn draws_have_the_stated_covariance() {
     for (preset, knobs) in [
         (Preset::Factor, correlated.clone()),
         (Preset::Factor, Knobs { binary: Some(0.5), tails: Some(6.0), ..correlated }),
-        (Preset::Change, plain.clone()),
-        (Preset::Totals, plain.clone()),
-        (Preset::Spectra, Knobs { parties: Some(2), ..plain }),
+        (Preset::Hard(Hard::Change), plain.clone()),
+        (Preset::Hard(Hard::Totals), plain.clone()),
+        (Preset::Hard(Hard::Spectra), Knobs { parties: Some(2), ..plain }),
     ] {
         let population = population(preset, knobs).without_missing_blocks();
         let blocks = population.draw(1);
@@ -114,7 +114,8 @@ fn only_an_earlier_simulation_is_replaced() {
     assert!(matches!(with(Some(4)), Err(SimulateError::Occupied(path)) if path == fourth));
     assert_eq!(fs::read_to_string(fourth).unwrap(), "mine");
 
-    let (responses, two_phase) = (folder.path().join("response.csv"), population(Preset::TwoPhase, small()));
+    let (responses, two_phase) =
+        (folder.path().join("response.csv"), population(Preset::Selected(Rule::TwoPhase), small()));
     assert_eq!(write(&two_phase, 1, folder.path()).unwrap().last(), Some(&responses));
     assert_eq!(fs::read_to_string(&responses).unwrap().lines().count(), 31);
     with(Some(3)).unwrap();
@@ -140,9 +141,9 @@ fn impossible_settings_are_refused_with_the_cause() {
         assert!(message.contains(cause), "{message}");
     }
     for (preset, knobs, cause) in [
-        (Preset::Referral, Knobs { parties: Some(1), ..small() }, "2 to 64 parties"),
-        (Preset::Totals, Knobs { features: Some(4), ..small() }, "six features"),
-        (Preset::Change, Knobs { binary: Some(0.5), ..small() }, "`binary` does not apply"),
+        (Preset::Selected(Rule::Referral), Knobs { parties: Some(1), ..small() }, "2 to 64 parties"),
+        (Preset::Hard(Hard::Totals), Knobs { features: Some(4), ..small() }, "six features"),
+        (Preset::Hard(Hard::Change), Knobs { binary: Some(0.5), ..small() }, "`binary` does not apply"),
     ] {
         let message = Design::new(preset, &knobs).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
@@ -192,16 +193,22 @@ fn holders_differ_in_the_response_as_their_rule_says() {
             response.iter().map(|y| (y / spread).powi(power)).sum::<f64>() / response.len() as f64
         })
     };
-    assert!(moments(Preset::Random, 1)[0].abs() < 0.08 && moments(Preset::RandomPairs, 0)[0].abs() < 0.08);
-    assert!(moments(Preset::ByResponse, 1)[0] > 0.45);
-    assert!(moments(Preset::PairsByResponse, 0)[0] > 0.25 && moments(Preset::PairsByResponse, 2)[0] < -0.25);
-    let [mean, square] = moments(Preset::Extremes, 1);
+    assert!(
+        moments(Preset::Selected(Rule::Random), 1)[0].abs() < 0.08
+            && moments(Preset::Selected(Rule::RandomPairs), 0)[0].abs() < 0.08
+    );
+    assert!(moments(Preset::Selected(Rule::ByResponse), 1)[0] > 0.45);
+    assert!(
+        moments(Preset::Selected(Rule::PairsByResponse), 0)[0] > 0.25
+            && moments(Preset::Selected(Rule::PairsByResponse), 2)[0] < -0.25
+    );
+    let [mean, square] = moments(Preset::Selected(Rule::Extremes), 1);
     assert!(mean.abs() < 0.1 && square > 1.5, "{mean}, {square}");
 }
 
 #[test]
 fn spectra_are_calibrated_on_the_first_substance() {
-    let design = Design::new(Preset::Spectra, &Knobs::default()).unwrap();
+    let design = Design::new(Preset::Hard(Hard::Spectra), &Knobs::default()).unwrap();
     let [first, second] = [1, 2].map(|seed| Population::for_draw(design.clone(), seed));
     assert_ne!(first.coefficients(), second.coefficients());
     for population in [first, second] {
@@ -242,7 +249,8 @@ fn events_have_the_stated_rate_and_ratio() {
 #[test]
 fn files_of_times_have_their_events() {
     let knobs = Knobs { family: Some(Family::Cox), ..small() };
-    let (population, folder) = (population(Preset::ByResponse, knobs), tempfile::tempdir().unwrap());
+    let (population, folder) =
+        (population(Preset::Selected(Rule::ByResponse), knobs), tempfile::tempdir().unwrap());
     let text = fs::read_to_string(&write(&population, 3, folder.path()).unwrap()[1]).unwrap();
     assert!(text.starts_with("id,time,event,x5,x6,x7,x8\n"), "{text}");
     let draw = population.draw(3).remove(1);

@@ -237,7 +237,11 @@ fn own_part(
     predictor: &[f64],
     left: &mut [f64],
 ) -> Part {
-    let slopes = estimator.regression.fit(table, predictor, left);
+    let slopes = if cfg!(feature = "joint-tests") && pilot.is_null {
+        estimator.regression.fit_under_null(table, predictor, left)
+    } else {
+        estimator.regression.fit(table, predictor, left)
+    };
     let gradient = data.block.kernels.dot(estimator.contrast, &predictor[..left.len()]);
     let shifts = core::array::from_fn(|replicate| {
         lever * pilot.multiple_shifts[replicate] + estimator.shift(replicate, &slopes)

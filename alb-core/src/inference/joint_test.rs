@@ -9,7 +9,7 @@ use crate::inference::columns::{Method, PrecisionColumns};
 use crate::inference::eligibility::refusal;
 use crate::inference::influence::{Blend, Influences};
 use crate::inference::intervals;
-use crate::inference::pilot::{self, Folds};
+use crate::inference::pilot::{self, Folds, Pilot};
 use crate::inference::plan::{self, Plan};
 use crate::inference::quadratic_form::{MOST_SLOTS, QuadraticForm};
 use crate::inference::targets::TargetList;
@@ -85,7 +85,7 @@ async fn test<L: Link>(
     roles.set_excluded(members, !is_wald);
     pilot::fit_folds(fitter, folds).await?;
     roles.set_excluded(members, false);
-    let pilot = pilot::fit_model(fitter, &plan, folds, arena).await?;
+    let pilot = Pilot { is_null: !is_wald, ..pilot::fit_model(fitter, &plan, folds, arena).await? };
     let method =
         Method { plan, own: plan::factor_own(data, &plan, pilot.weights, arena), weights: pilot.weights };
 

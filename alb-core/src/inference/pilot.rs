@@ -78,6 +78,8 @@ pub struct Pilot<'a> {
     pub overfit: f64,
     /// The jackknife's variance of each coefficient over the folds.
     pub variances: &'a [f64],
+    /// Whether the targets were kept out, to test that they have no effect.
+    pub is_null: bool,
 }
 
 /// This party's coefficients in the pilot's fits, which outlast the lanes that those ran in.
@@ -240,6 +242,7 @@ impl<'a> Pilot<'a> {
             weights,
             overfit: 1.0,
             variances: folds.variances,
+            is_null: false,
         }
     }
 

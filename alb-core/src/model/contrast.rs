@@ -93,8 +93,20 @@ impl<'r> Regression<'r> {
 
     /// Regresses a vector, and leaves in `left` what the regression does not explain. Returns its slopes.
     pub fn fit(&self, table: &Table, vector: &[f64], left: &mut [f64]) -> Covariances {
+        self.fit_given(table, vector, self.kernels.dot(&vector[..self.rows()], self.instrument), left)
+    }
+
+    /// The same for a vector that is presumed to have no slope on the residual. What is left is scaled up for the
+    /// degrees of freedom that the design has taken from the residual.
+    pub fn fit_under_null(&self, table: &Table, vector: &[f64], left: &mut [f64]) -> Covariances {
+        let (slopes, rows) = (self.fit_given(table, vector, 0.0, left), self.rows() as f64);
+        let factor = libm::sqrt(rows / (rows - self.columns as f64).max(rows / 2.0));
+        left[..self.rows()].iter_mut().for_each(|left| *left *= factor);
+        slopes
+    }
+
+    fn fit_given(&self, table: &Table, vector: &[f64], residual: f64, left: &mut [f64]) -> Covariances {
         let (vector, left) = (&vector[..self.rows()], &mut left[..self.rows()]);
-        let residual = self.kernels.dot(vector, self.instrument);
         left.copy_from_slice(vector);
         self.kernels.add_scaled(left, -residual, &*table.residual, 0.0);
         left.iter_mut().zip(&*table.curvature).for_each(|(entry, weight)| *entry *= weight);

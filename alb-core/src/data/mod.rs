@@ -6,4 +6,5 @@ pub mod layout;
 pub mod patterns;
 pub mod prepared;
 pub mod roles;
+pub mod rounded;
 pub mod timeline;

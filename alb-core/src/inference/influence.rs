@@ -20,10 +20,14 @@ use crate::types::error::Error;
 use crate::types::outcome::Estimate;
 use crate::wire::link::Link;
 use crate::wire::message::{Kind, Scalars};
+use crate::wire::rounding::Rounding;
 use bytemuck::{Pod, Zeroable};
 
 /// Student's squared 97.5% quantile exceeds the normal one by about this share, over the degrees of freedom.
 const STUDENT: f64 = 2.5;
+
+/// Shares travel rounded to this part of their root mean square. The parties' shares may nearly cancel, so it is fine.
+const STEP: f64 = 1e-3;
 
 /// What one estimator of the gradient gives for one target: a party's part, or the sum of all.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -106,11 +110,27 @@ impl<'a> Influences<'a> {
 
         let sets = [interval_rows(&data.options).labelled(), RowSet::COMPLETE];
         let sets = sets.into_iter().enumerate().take(pilot.estimators.len());
+        let share = |index: usize, lane| {
+            influences
+                .released()
+                .part(start(index, lane)..start(index, lane) + pilot.estimators[index].contrast.len())
+        };
         for (index, set) in sets.clone() {
+            let rounding = |lane| {
+                let (largest, squares) = block.kernels.measure(&share(index, lane));
+                Rounding::fitting(largest, STEP * libm::sqrt(squares / rows as f64))
+            };
+            let roundings: heapless::Vec<_, MAX_BATCH> = (0..lanes).map(rounding).collect();
             for peer in batch.channel.peers() {
-                let share = |lane| influences.released().part(start(index, lane)..start(index, lane) + rows);
                 let len = batch.channel.compose(|body| {
-                    (0..lanes).try_for_each(|lane| layout.write_shared(body, share(lane), peer, set))
+                    (0..lanes).try_for_each(|lane| {
+                        layout.write_rounded(
+                            (body, block.kernels),
+                            (share(index, lane), roundings[lane]),
+                            peer,
+                            set,
+                        )
+                    })
                 })?;
                 batch.channel.send(peer, Kind::Influences, len).await?;
             }
@@ -119,13 +139,8 @@ impl<'a> Influences<'a> {
             for peer in batch.channel.peers() {
                 let mut message = batch.channel.receive(peer, Kind::Influences).await?;
                 for lane in 0..lanes {
-                    for (shared, _) in layout.shared_runs(peer, set) {
-                        let (sums, shares) = (
-                            &mut influences.rows_mut()[start(index, lane)..],
-                            message.number_bytes(shared.len())?,
-                        );
-                        block.kernels.scatter(sums, shared, 1.0, &[], shares);
-                    }
+                    let sums = [(&mut influences.rows_mut()[start(index, lane)..], 1.0), (&mut [], 0.0)];
+                    layout.add_rounded((&mut message, block.kernels), (peer, set, &[]), sums)?;
                 }
                 message.finish()?;
             }

@@ -106,6 +106,7 @@ impl<'a, L: Link> Fitter<'a, L> {
     pub async fn start(&mut self, problems: &mut dyn Iterator<Item = Problem>) -> Result<(), Error> {
         let started = self.batch.start(problems);
         self.stale = 0;
+        self.models.predictors.clear(started);
         self.models.pooled.clear(self.batch.data);
         self.models.lanes.iter_mut().for_each(|joint| joint.clear(self.batch.data));
         self.refit_models((1 << started) - 1, &|_| Precision::Loose, None).await?;

@@ -8,6 +8,7 @@ pub mod family;
 pub mod fitter;
 pub mod joint;
 pub mod predict;
+pub mod predictors;
 pub mod scores;
 pub mod selection;
 pub mod small;

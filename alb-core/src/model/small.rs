@@ -1,27 +1,23 @@
-//! A batch's small models: the predictors that they rest on, and their estimation by all parties together.
+//! A batch's small models, and their estimation by all parties together.
 
-use crate::data::layout::{PARTIAL, RowSet};
+use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
 use crate::model::completion::{Completer, Table};
 use crate::model::contrast::Regression;
 use crate::model::efron;
 use crate::model::em::{self, Purpose, Sums};
 use crate::model::joint::{Dimensions, Joint, Size};
-use crate::model::scores::{Score, ScoreValues, most_scores};
-use crate::model::selection::Selection;
+use crate::model::predictors::{Predictors, slots};
+use crate::model::scores::most_scores;
 use crate::numeric::anderson::Anderson;
 use crate::numeric::arena::{Arena, larger, piece, total};
-use crate::numeric::dense::{axpy, pairs};
-use crate::numeric::scalar::{each, reciprocal};
-use crate::privacy::released::{ReleasedBuffer, stride};
-use crate::solver::batch::Batch;
-use crate::types::bounds::{MAX_BATCH, MAX_COMPONENTS, MAX_PERIODS};
+use crate::numeric::dense::axpy;
+use crate::types::bounds::{MAX_BATCH, MAX_PERIODS};
 use crate::types::error::Error;
 use crate::types::options::{Estimator, Family, Limits, Options};
 use crate::types::shape::Shape;
 use crate::wire::channel::Channel;
 use crate::wire::link::Link;
-use crate::wire::message::Kind;
 use crate::wire::replicas::ReplicaGroup;
 
 /// How far EM goes.
@@ -50,152 +46,6 @@ pub struct Estimation {
 
 pub type Estimations = heapless::Vec<Estimation, { MAX_BATCH + 1 }>;
 
-/// Where a batch keeps its [`Predictors`], from one stage of a fit to the next.
-pub struct PredictorStore<'a> {
-    values: &'a mut [f64],
-    sizes: &'a mut [Size],
-}
-
-impl<'a> PredictorStore<'a> {
-    pub const fn workspace(shape: &Shape, options: &Options) -> usize {
-        let columns = slots(options) * shape.parties;
-        total(&[piece::<f64>(stride(shape.rows, false).saturating_mul(columns)), piece::<Size>(columns)])
-    }
-
-    pub fn new(data: &PreparedData, parties: usize, arena: &mut Arena<'a>) -> Self {
-        let columns = slots(&data.options) * parties;
-        Self { values: arena.take(data.block.padded * columns), sizes: arena.zeroed(columns) }
-    }
-
-    pub fn lend<'s>(&'s mut self, data: &PreparedData, selection: &'s Selection<'s>) -> Predictors<'s> {
-        let (parties, stride) = (self.sizes.len() / slots(&data.options), data.block.padded);
-        Predictors {
-            values: ReleasedBuffer::unwritten(self.values),
-            sizes: self.sizes,
-            selection,
-            parties,
-            stride,
-        }
-    }
-}
-
-/// The predictors of all parties on this party's labelled rows, in one slot for each fit.
-pub struct Predictors<'a> {
-    values: ReleasedBuffer<'a>,
-    sizes: &'a mut [Size],
-    pub selection: &'a Selection<'a>,
-    parties: usize,
-    stride: usize,
-}
-
-impl Predictors<'_> {
-    pub fn values(&self, slot: usize) -> ScoreValues<'_> {
-        let predictors = self.values.released().into_slice();
-        let selection = self.selection.values.into_slice();
-        ScoreValues {
-            predictors: &predictors[slot * self.parties * self.stride..],
-            selection,
-            stride: self.stride,
-        }
-    }
-
-    pub fn sizes(&self, slot: usize) -> &[Size] {
-        &self.sizes[slot * self.parties..][..self.parties]
-    }
-
-    /// The scores of a model on predictors of these sizes.
-    pub fn scores<'s>(
-        &'s self,
-        sizes: &'s [Size],
-        selected: bool,
-    ) -> impl Iterator<Item = (Score, Size)> + 's {
-        let nonzero = (0..).zip(sizes).filter(|(_, size)| size.square > 0.0);
-        let selection = self.selection.scores.iter().filter(move |_| selected);
-        let unit = Size { square: 1.0, ..Size::default() };
-        nonzero
-            .map(|(party, &size)| (Score::Predictor { party }, size))
-            .chain(selection.map(move |&score| (score, unit)))
-    }
-
-    /// The jackknife's estimate of the error variance of this party's predictor, from the folds' fits in the first
-    /// slots.
-    pub fn jackknife_variance(&self, data: &PreparedData) -> f64 {
-        let (folds, rows) = (data.layout.folds as f64, data.layout.own().class(PARTIAL).end);
-        let own = |slot: usize| {
-            &self.values(slot).column(Score::Predictor { party: data.layout.party as u8 })[..rows]
-        };
-        let product = |a: usize, b: usize| data.block.kernels.dot(own(a), own(b));
-        let distance = |(a, b): (usize, usize)| product(a, a) + product(b, b) - 2.0 * product(a, b);
-        pairs(data.layout.folds).map(distance).sum::<f64>() * (folds - 1.0) / (folds * folds * rows as f64)
-    }
-
-    /// Gives each row of the first slot the predictors of the slot that has its fold's number.
-    pub fn cross_fit(&mut self, data: &PreparedData) {
-        for run in data.runs.iter().filter(|run| run.fold() > 0) {
-            for party in each(run.holders) {
-                let [from, to] = [run.fold(), 0]
-                    .map(|slot| (slot * self.parties + party) * self.stride + run.rows().start);
-                self.values.rows_mut().copy_within(from..from + run.rows().len(), to);
-            }
-        }
-    }
-
-    /// Exchanges the predictors of some lanes, each into the slot with its number.
-    pub async fn exchange<L: Link>(&mut self, batch: &mut Batch<'_, L>, lanes: u32) -> Result<(), Error> {
-        let PreparedData { block, layout, .. } = batch.data;
-        let (rows, place) =
-            (layout.own().class(PARTIAL).end, |slot: usize, party: usize| slot * self.parties + party);
-        let slots: heapless::Vec<_, MAX_BATCH> = each(lanes.into()).collect();
-        for &slot in &slots {
-            let (lane, own) = (&batch.lanes[slot], place(slot, layout.party));
-            batch.scratch.predictor.set(block, 0..rows, lane.coefficients());
-            let predictor = batch.scratch.predictor.released(block).part(0..rows);
-            self.values.rows_mut()[own * self.stride..][..rows].copy_from_slice(&predictor);
-            let square = block.kernels.dot(&predictor, &predictor) * reciprocal(rows as f64);
-            let mut size = Size { square, ..Size::default() };
-            for (feature, x) in lane.coefficients().iter().enumerate().filter(|(_, x)| **x != 0.0) {
-                size.noise += block.noise[feature] * x * x;
-                size.ridge += if batch.data.roles.is_adjusted(feature) { 0.0 } else { x * x };
-                size.fitted += 1.0;
-                size.penalty += lane.penalties()[feature] * x.abs();
-            }
-            self.sizes[own] = size;
-        }
-        batch.channel.begin_round()?;
-        for slots in slots.chunks(batch.per_message()) {
-            for peer in batch.channel.peers() {
-                let len = batch.channel.compose(|body| {
-                    slots.iter().try_for_each(|&slot| {
-                        let own = place(slot, layout.party);
-                        body.scalars(bytemuck::cast_slice(&self.sizes[own..=own]))?;
-                        let column = self.values.released().part(own * self.stride..(own + 1) * self.stride);
-                        layout.write_shared(body, column, peer, RowSet::LABELLED)
-                    })
-                })?;
-                batch.channel.send(peer, Kind::Predictors, len).await?;
-            }
-        }
-        for slots in slots.chunks(batch.per_message()) {
-            for peer in batch.channel.peers() {
-                let mut message = batch.channel.receive(peer, Kind::Predictors).await?;
-                for theirs in slots.iter().map(|&slot| place(slot, peer)) {
-                    let size: &mut [f64] = bytemuck::cast_slice_mut(&mut self.sizes[theirs..=theirs]);
-                    let numbers = message.numbers(size.len())?;
-                    size.iter_mut().zip(numbers).for_each(|(slot, number)| *slot = number);
-                    layout.read_shared(
-                        &mut message,
-                        (&mut self.values, theirs * self.stride),
-                        peer,
-                        RowSet::LABELLED,
-                    )?;
-                }
-                message.finish()?;
-            }
-        }
-        Ok(())
-    }
-}
-
 pub struct SmallModels<'a> {
     pub data: &'a PreparedData<'a>,
     pub predictors: Predictors<'a>,
@@ -213,11 +63,6 @@ pub struct SmallModels<'a> {
     sums: &'a mut [f64],
     /// The sums of each fold's held-out rows, or each fold's sizes.
     by_fold: &'a mut [f64],
-}
-
-/// The fits that a batch can have small models for.
-pub const fn slots(options: &Options) -> usize {
-    larger(options.folds, MAX_COMPONENTS)
 }
 
 pub const fn largest(parties: usize, family: Family) -> Dimensions {

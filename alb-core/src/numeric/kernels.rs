@@ -100,23 +100,12 @@ impl Kernels {
         dispatch!(self.0, _simd => out.iter_mut().zip(a).zip(b).for_each(|((out, a), b)| *out = a * b));
     }
 
-    /// Adds `factor` times each of a message's numbers, and times the row's weight if there are any, to its row of
-    /// `out`. The rows must ascend.
-    pub(crate) fn scatter(
-        self,
-        out: &mut [f64],
-        rows: &[u32],
-        factor: f64,
-        weights: &[f64],
-        numbers: &[[u8; 8]],
-    ) {
-        dispatch!(self.0, _simd => for_each_run(rows, #[inline(always)] |places, row| {
-            let terms = out[row..].iter_mut().zip(numbers[places].iter().map(|&bytes| f64::from_le_bytes(bytes)));
-            match weights.get(row..).filter(|weights| !weights.is_empty()) {
-                None => terms.for_each(|(out, number)| *out += factor * number),
-                Some(weights) => terms.zip(weights).for_each(|((out, number), weight)| *out += factor * weight * number),
-            }
-        }));
+    /// The largest size among some numbers, or NaN if there is one, and the sum of their squares.
+    pub(crate) fn measure(self, values: &[f64]) -> (f64, f64) {
+        let squares = self.dot(values, values);
+        // Sizes are ordered as their bits are, and a maximum of whole numbers can be vectorized.
+        let bits = dispatch!(self.0, _simd => values.iter().fold(0, |bits, value| bits.max(value.abs().to_bits() as i64)));
+        (f64::from_bits(bits as u64), squares)
     }
 
     /// Runs scalar code with the widest vectors at the compiler's disposal.
@@ -133,14 +122,35 @@ impl Kernels {
     }
 }
 
-/// Writes some rows of a vector as a message's numbers. The rows must ascend.
-pub(crate) fn gather(values: &[f64], rows: &[u32], numbers: &mut [[u8; 8]]) {
-    for_each_run(rows, |places, row| {
-        numbers[places]
-            .iter_mut()
-            .zip(&values[row..])
-            .for_each(|(bytes, value)| *bytes = value.to_le_bytes());
-    });
+/// Copies some rows of a vector. The rows must ascend.
+#[inline(always)]
+pub(crate) fn gather(values: &[f64], rows: &[u32], out: &mut [f64]) {
+    for_each_run(
+        rows,
+        #[inline(always)]
+        |places, row| {
+            out[places].iter_mut().zip(&values[row..]).for_each(|(out, value)| *out = *value);
+        },
+    );
+}
+
+/// Adds `factor` times each number, and times the row's weight if there are any, to its row of `out`. The rows must
+/// ascend.
+#[inline(always)]
+pub(crate) fn scatter(out: &mut [f64], rows: &[u32], factor: f64, weights: &[f64], numbers: &[f64]) {
+    for_each_run(
+        rows,
+        #[inline(always)]
+        |places, row| {
+            let terms = out[row..].iter_mut().zip(&numbers[places]);
+            match weights.get(row..).filter(|weights| !weights.is_empty()) {
+                None => terms.for_each(|(out, number)| *out += factor * number),
+                Some(weights) => {
+                    terms.zip(weights).for_each(|((out, number), weight)| *out += factor * weight * number)
+                }
+            }
+        },
+    );
 }
 
 /// Cuts ascending rows into blocks of neighbours and single rows, and gives each one's places and first row. With
@@ -150,7 +160,9 @@ fn for_each_run(rows: &[u32], mut visit: impl FnMut(Range<usize>, usize)) {
     let mut place = 0;
     while let Some(&first) = rows.get(place) {
         let spans = |len: usize| rows.get(place + len - 1) == Some(&(first + len as u32 - 1));
-        if spans(LINE) {
+        if spans(rows.len() - place) {
+            return visit(place..rows.len(), first as usize);
+        } else if spans(LINE) {
             let len = (2..).map(|lines| lines * LINE).take_while(|&len| spans(len)).last().unwrap_or(LINE);
             visit(place..place + len, first as usize);
             place += len;

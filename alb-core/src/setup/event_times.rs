@@ -48,7 +48,7 @@ pub async fn place<'p, L: Link>(
         let rows = &events[first..count.min(first + PER_MESSAGE)];
         let len = channel.compose(|body| {
             body.value(&rows.len())?;
-            body.individuals_in_any_order(response, rows)
+            body.individuals(response, rows)
         })?;
         channel.broadcast(Kind::EventTimes, len).await?;
     }

@@ -2,8 +2,9 @@
 
 use crate::inference::intervals;
 use crate::inference::pilot::Folds;
+use crate::model::predictors::PredictorStore;
 use crate::model::selection;
-use crate::model::small::{PredictorStore, SmallModels};
+use crate::model::small::SmallModels;
 use crate::numeric::arena::{LINE, larger, misalignment, total};
 use crate::privacy::released::stride;
 use crate::setup::{prepare, runs};

@@ -3,8 +3,9 @@
 use crate::data::prepared::PreparedData;
 use crate::model::fitter::{Fitter, Fitters};
 use crate::model::joint::Joint;
+use crate::model::predictors::{PredictorStore, slots};
 use crate::model::selection::Selection;
-use crate::model::small::{self, PredictorStore, SmallModels};
+use crate::model::small::{self, SmallModels};
 use crate::numeric::arena::Arena;
 use crate::solver::batch::Batch;
 use crate::solver::state::ProblemState;
@@ -88,7 +89,7 @@ impl<'a, L: Link, const CHANNELS: usize, const WIDTH: usize> Stages<'a, L, CHANN
                 (0..width).map(|lane| ProblemState::new(data, parties, lane < limits.batch, &mut arena)),
             );
             let most = small::largest(parties, options.family);
-            joints.extend((0..small::slots(options)).map(|_| Joint::new(most, &mut arena)));
+            joints.extend((0..slots(options)).map(|_| Joint::new(most, &mut arena)));
             let batch = Batch::new(data, channel.lend(), lanes, limits, &mut arena);
             let predictors = predictors.lend(data, &self.selection);
             fitters

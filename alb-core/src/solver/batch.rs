@@ -114,7 +114,13 @@ impl<'a, L: Link> Batch<'a, L> {
         {
             new(index, lane.problem()).inspect(|&problem| lane.restart(self.data, problem));
         }
-        self.jump().await?;
+        // Their next gradient will be supplied.
+        busy(self.lanes)
+            .filter(|lane| lane.problem().right == RightSide::Supplied)
+            .for_each(|lane| lane.set_status(Status::Idle));
+        if self.any_busy() {
+            self.jump().await?;
+        }
         self.release();
         Ok(())
     }

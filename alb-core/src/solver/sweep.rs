@@ -145,17 +145,18 @@ impl<'a> Sweeper<'a> {
         lanes: &mut [ProblemState<'_>],
     ) -> Result<(), Error> {
         for lanes in lanes.chunks_mut(self.per_message).filter(|lanes| any_busy(lanes)) {
-            let sums: heapless::Vec<_, MAX_BATCH> =
+            let moves: heapless::Vec<_, MAX_BATCH> =
                 busy(lanes).map(|lane| lane.close_move(self.data)).collect();
-            channel.traffic.sweeps += sums.len() as u64;
+            channel.traffic.sweeps += moves.len() as u64;
             for peer in channel.peers() {
                 let len = channel.compose(|body| {
                     busy(lanes)
-                        .zip(&sums)
-                        .try_for_each(|(lane, &sum)| lane.write_move(self.data, peer, sum, body))
+                        .zip(&moves)
+                        .try_for_each(|(lane, outgoing)| lane.write_move(self.data, peer, outgoing, body))
                 })?;
                 channel.send(peer, Kind::Sweep, len).await?;
             }
+            busy(lanes).zip(&moves).for_each(|(lane, sent)| lane.keep_unsent(self.data, sent));
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ const MOST_UNSPLIT: usize = 4;
 pub const LEAST_CAPACITY: usize = SCALARS * NUMBER;
 
 /// The most scalars that go with each problem's predictor.
-const SCALARS_PER_PREDICTOR: usize = 5;
+const SCALARS_PER_PREDICTOR: usize = 6;
 
 pub struct Channel<'a, L> {
     pub link: &'a L,

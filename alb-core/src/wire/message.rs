@@ -1,8 +1,9 @@
 //! The bytes of a message: a header, then postcard values one after another.
 
-use crate::numeric::kernels::gather;
+use crate::numeric::kernels::{Kernels, gather, scatter};
 use crate::privacy::released::{Released, ReleasedBuffer};
 use crate::types::error::Error;
+use crate::wire::rounding::{CHUNK, Rounding};
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
@@ -76,22 +77,48 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Appends one number for each of `rows`. This is the only way out for per-individual numbers.
+    /// Appends one number for each of `rows`. This and [`Self::rounded`] are the only ways out for per-individual
+    /// numbers.
     pub fn individuals(&mut self, values: Released, rows: &[u32]) -> Result<(), Error> {
-        gather(&values, rows, self.slots(rows.len())?);
+        self.slots(rows.len())?
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(slot, &row)| *slot = values[row as usize].to_le_bytes());
         Ok(())
     }
 
-    /// The same for rows that do not ascend.
-    pub fn individuals_in_any_order(&mut self, values: Released, rows: &[u32]) -> Result<(), Error> {
-        rows.chunks(1).try_for_each(|row| self.individuals(values, row))
+    /// The same in fewer bits, for rows that ascend.
+    pub fn rounded(
+        &mut self,
+        kernels: Kernels,
+        (values, rounding): (Released, Rounding),
+        rows: &[u32],
+    ) -> Result<(), Error> {
+        let mut bytes = self.bytes(rounding.len(rows.len()))?;
+        kernels.widened(
+            #[inline(always)]
+            || {
+                for rows in rows.chunks(CHUNK) {
+                    let mut chunk = [0.0; CHUNK];
+                    gather(&values, rows, &mut chunk);
+                    let (own, rest) = core::mem::take(&mut bytes).split_at_mut(rounding.len(rows.len()));
+                    rounding.pack(&chunk, rows.len(), own);
+                    bytes = rest;
+                }
+            },
+        );
+        Ok(())
     }
 
     /// Room for numbers. Little-endian bytes are postcard's encoding of an `f64`, written here in bulk.
     fn slots(&mut self, count: usize) -> Result<&mut [[u8; NUMBER]], Error> {
+        Ok(self.bytes(NUMBER * count)?.as_chunks_mut().0)
+    }
+
+    fn bytes(&mut self, count: usize) -> Result<&mut [u8], Error> {
         let start = self.len;
-        self.len += NUMBER * count;
-        Ok(self.buffer.get_mut(start..self.len).ok_or(OVERFLOW)?.as_chunks_mut().0)
+        self.len += count;
+        self.buffer.get_mut(start..self.len).ok_or(OVERFLOW)
     }
 }
 
@@ -116,15 +143,40 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    /// The next numbers as they lie in the message, which need not be aligned.
-    pub fn number_bytes(&mut self, count: usize) -> Result<&'a [[u8; NUMBER]], Error> {
-        let (bytes, rest) = self.rest.split_at_checked(NUMBER * count).ok_or(self.malformed())?;
+    fn bytes(&mut self, count: usize) -> Result<&'a [u8], Error> {
+        let (bytes, rest) = self.rest.split_at_checked(count).ok_or(self.malformed())?;
         self.rest = rest;
-        Ok(bytes.as_chunks().0)
+        Ok(bytes)
+    }
+
+    /// Adds a multiple of the sender's rounded numbers for some ascending rows to each of several vectors, times the
+    /// rows' `weights` if there are any.
+    pub fn add_rounded(
+        &mut self,
+        kernels: Kernels,
+        (rounding, rows, weights): (Rounding, &[u32], &[f64]),
+        sums: &mut [(&mut [f64], f64)],
+    ) -> Result<(), Error> {
+        let mut bytes = self.bytes(rounding.len(rows.len()))?;
+        kernels.widened(
+            #[inline(always)]
+            || {
+                let mut chunk = [0.0; CHUNK];
+                for rows in rows.chunks(CHUNK) {
+                    let (own, rest) = bytes.split_at(rounding.len(rows.len()));
+                    rounding.unpack(own, rows.len(), &mut chunk);
+                    for (sums, factor) in sums.iter_mut().filter(|(_, factor)| *factor != 0.0) {
+                        scatter(sums, rows, *factor, weights, &chunk);
+                    }
+                    bytes = rest;
+                }
+            },
+        );
+        Ok(())
     }
 
     pub fn numbers(&mut self, count: usize) -> Result<impl Iterator<Item = f64> + use<'a>, Error> {
-        Ok(self.number_bytes(count)?.iter().map(|&bytes| f64::from_le_bytes(bytes)))
+        Ok(self.bytes(NUMBER * count)?.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)))
     }
 
     /// Sets some rows, counted from `start`, to the sender's numbers for them.

@@ -5,3 +5,4 @@ pub mod contents;
 pub mod link;
 pub mod message;
 pub mod replicas;
+pub mod rounding;

@@ -2,12 +2,14 @@
 
 use crate::data::{Design, Pooled, correlation, folds, mean, moment, standardized};
 use crate::network::{Finished, Message, Party, Run, id, key};
+use crate::wire::unpack;
 use crate::{fixed, with};
-use alb_core::{Estimator, Feature, NoiseKey, Options, Targets, add_to_predictor};
+use alb_core::{
+    Estimator, Feature, Limits, NoiseKey, Options, Participant, Perturber, Privacy, Targets, add_to_predictor,
+};
 use std::cell::RefCell;
 
 const ROWS: usize = 200;
-const FOLD: usize = ROWS / 5;
 
 /// A target with an indicator as its last feature, and a peer that holds the same individuals.
 fn target_and_peer(rows: usize) -> Vec<Party> {
@@ -45,74 +47,54 @@ fn outside(vector: &[f64], columns: &[Vec<f64>]) -> f64 {
     (moment(&rest[columns.len()], &rest[columns.len()]) / moment(vector, vector).max(1e-300)).sqrt()
 }
 
-/// The per-individual numbers that the peer got from the target, laid out by individual.
+/// The per-individual numbers that the peer got from the target on all rows, laid out by individual.
 #[derive(Default)]
 struct Received {
-    /// Each with the ways to read it, since a sweep does not say which fold a problem leaves out.
-    predictors: Vec<Vec<Vec<f64>>>,
+    predictors: Vec<Vec<f64>>,
     influences: Vec<Vec<f64>>,
 }
 
-/// Runs a fit with all intervals, in which the target is party `seat` and the only one with noise.
-fn eavesdrop(mut parties: Vec<Party>, seat: usize, options: Options, noise: f64) -> (Received, Vec<Feature>) {
-    parties.swap(0, seat);
+/// Runs a fit with all intervals and one problem in a message, and keeps what the party at `seat` sends.
+fn record(parties: &[Party], seat: usize, run: Run) -> (Vec<Vec<u8>>, Vec<Feature>) {
     let messages = RefCell::new(vec![]);
     let record = |message: &Message| {
         messages.borrow_mut().extend((message.from == seat).then(|| message.bytes.clone()));
         (vec![message.bytes.clone()], 0)
     };
-    let noise = &|party| if party == seat { noise } else { 0.0 };
     let run = Run {
-        options,
-        noise,
+        limits: Limits::SMALLEST,
         key: &|_| key(0),
         targets: &|_| Targets::All,
         fault: Some(&record),
-        ..Run::default()
+        ..run
     };
-    let features = run.fit(&parties).unwrap().features.swap_remove(seat);
+    let features = run.fit(parties).unwrap().features.swap_remove(seat);
+    (messages.into_inner(), features)
+}
+
+/// The same with the target as party `seat`, and the only one with noise.
+fn eavesdrop(mut parties: Vec<Party>, seat: usize, options: Options, noise: f64) -> (Received, Vec<Feature>) {
+    parties.swap(0, seat);
+    let noise = &|party| if party == seat { noise } else { 0.0 };
+    let (messages, features) = record(&parties, seat, Run { options, noise, ..Run::default() });
 
     let mut order: Vec<_> = (0..ROWS).collect();
     let dealt = folds(options.seed, 0b11, true, &order);
     order.sort_by_key(|&individual| (dealt[individual], id(individual)));
-    let lay_out = |numbers: &[f64], in_fold: &dyn Fn(usize) -> bool| {
-        let mut vector = vec![f64::NAN; ROWS];
-        order
-            .iter()
-            .filter(|&&individual| in_fold(dealt[individual]))
-            .zip(numbers)
-            .for_each(|(&individual, &number)| vector[individual] = number);
+    let lay_out = |numbers: Vec<f64>| {
+        let mut vector = vec![0.0; ROWS];
+        order.iter().zip(numbers).for_each(|(&individual, number)| vector[individual] = number);
         vector
     };
     let mut received = Received::default();
-    for message in messages.into_inner() {
-        let numbers: Vec<_> =
-            message[3..].as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-        let by_fold = |(fold, numbers)| vec![lay_out(numbers, &|other| other == fold)];
-        let training =
-            |lane: &[f64]| (0..5).map(|fold| lay_out(&lane[2..], &|other| other != fold)).collect();
-        match message[0] {
-            4 => {
-                // Problems on all rows come first.
-                let whole = (0..)
-                    .map(|lanes| lanes * (ROWS + 2))
-                    .find(|whole| (numbers.len() - whole) % (ROWS - FOLD + 2) == 0)
-                    .unwrap();
-                received.predictors.extend(
-                    numbers[..whole].chunks(ROWS + 2).map(|lane| vec![lay_out(&lane[2..], &|_| true)]),
-                );
-                received.predictors.extend(numbers[whole..].chunks(ROWS - FOLD + 2).map(training));
-            }
-            // A small model's predictors have five scalars before them.
-            5 if numbers.len() > ROWS => {
-                received
-                    .predictors
-                    .extend(numbers.chunks(ROWS + 5).map(|lane| vec![lay_out(&lane[5..], &|_| true)]));
-            }
-            5 => received.predictors.extend(numbers.chunks(FOLD).enumerate().map(by_fold)),
-            6 => received.influences.extend(numbers.chunks(ROWS).map(|lane| lay_out(lane, &|_| true))),
-            _ => (),
-        }
+    for message in messages {
+        let (list, start) = match message[0] {
+            4 => (&mut received.predictors, 3 + 9 + 8 * usize::from(message[11])),
+            5 => (&mut received.predictors, 3 + 5 * 8),
+            6 => (&mut received.influences, 3),
+            _ => continue,
+        };
+        list.extend(unpack(&message[start..], ROWS).map(lay_out));
     }
     (received, features)
 }
@@ -120,12 +102,7 @@ fn eavesdrop(mut parties: Vec<Party>, seat: usize, options: Options, noise: f64)
 impl Received {
     /// The vector that is most like a column, at unit scale. Choosing it by the truth favours the peer.
     fn best_guess(&self, column: &[f64]) -> Vec<f64> {
-        let whole = self
-            .predictors
-            .iter()
-            .flatten()
-            .chain(&self.influences)
-            .filter(|vector| vector.iter().all(|x| !x.is_nan()));
+        let whole = self.predictors.iter().chain(&self.influences);
         let best = whole
             .max_by(|a, b| correlation(a, column).abs().total_cmp(&correlation(b, column).abs()))
             .unwrap();
@@ -138,15 +115,9 @@ impl Received {
 fn without_noise_a_peer_recovers_columns() {
     let parties = target_and_peer(ROWS);
     let (received, _) = eavesdrop(parties.clone(), 0, Options::DEFAULT, 0.0);
-    let mut basis = vec![vec![1.0; ROWS]];
-    for predictor in received.predictors.iter().flatten().filter(|vector| vector.iter().all(|x| !x.is_nan()))
-    {
-        if outside(predictor, &basis) > 1e-3 {
-            basis.push(predictor.clone());
-        }
-    }
-    assert_eq!(basis.len(), 1 + parties[0].columns.len());
-    assert!(parties[0].columns.iter().all(|column| outside(column, &basis) < 1e-9));
+    assert!(
+        parties[0].columns.iter().all(|column| correlation(&received.best_guess(column), column) > 0.9999)
+    );
 }
 
 #[test]
@@ -168,10 +139,7 @@ fn with_noise_reruns_and_chosen_responses_give_no_more_than_the_perturbed_rows()
         let (received, features) =
             eavesdrop(parties.clone(), rerun % 2, Options { seed: rerun as u64, ..with(estimator) }, 0.5);
         let release = perturbed(&parties[0], &features, &key(0));
-        assert!(received.predictors.len() > 100 && received.influences.len() == 9);
-        for readings in &received.predictors {
-            assert!(readings.iter().any(|vector| outside(vector, &release) < 1e-6), "rerun {rerun}");
-        }
+        assert!(received.predictors.len() > 20 && received.influences.len() >= 6);
         for (guess, column) in guesses.iter_mut().zip(exact) {
             guess.iter_mut().zip(received.best_guess(column)).for_each(|(sum, value)| *sum += value);
         }
@@ -185,6 +153,32 @@ fn with_noise_reruns_and_chosen_responses_give_no_more_than_the_perturbed_rows()
         let limit =
             (1.0 - outside(&column.iter().map(|x| x - centre).collect::<Vec<_>>(), &handed).powi(2)).sqrt();
         assert!(correlation(guess, column) <= limit + 1e-9 && limit < 0.93, "{limit}");
+    }
+}
+
+#[test]
+fn with_noise_every_message_follows_from_the_perturbed_rows() {
+    let parties = target_and_peer(ROWS);
+    let ids: Vec<_> = (0..ROWS).map(id).collect();
+    for estimator in [Estimator::Auto, Estimator::Discom, Estimator::MeanFill] {
+        let noise = &|party| if party == 0 { 0.5 } else { 0.0 };
+        let (sent, features) = record(&parties, 0, Run { options: with(estimator), noise, ..Run::default() });
+
+        // A party that never had the exact rows.
+        let (mut blind, noise): (_, &[_]) =
+            (parties.clone(), features.iter().map(|feature| feature.noise).collect::<Vec<_>>().leak());
+        for (column, noise) in blind[0].columns.iter_mut().zip(noise) {
+            let perturber = Perturber::new(&key(0), &noise.unwrap());
+            column.iter_mut().zip(&ids).for_each(|(cell, &id)| *cell = perturber.perturb(id, *cell));
+        }
+        let adjust = |participant: &mut Participant| {
+            if participant.seat.party == 0 {
+                participant.records.privacy = Privacy::Perturbed { level: 0.5, noise, exact: None };
+            }
+        };
+        assert!(
+            sent == record(&blind, 0, Run { options: with(estimator), adjust: &adjust, ..Run::default() }).0
+        );
     }
 }
 

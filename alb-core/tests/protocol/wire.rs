@@ -15,6 +15,31 @@ fn traffic(parties: &[Party], run: Run) -> Vec<Message> {
     messages.into_inner()
 }
 
+/// Reads a rounding and one run of rows as docs/wire.md says, if the bytes are just that.
+pub fn unpack(bytes: &[u8], rows: usize) -> Option<Vec<f64>> {
+    match *bytes {
+        [1, bits, low, high, ref codes @ ..] => {
+            let (bits, step) =
+                (usize::from(bits), f64::from_bits(u64::from(u16::from_le_bytes([low, high])) << 49));
+            let (mut rest, mut numbers) = (codes, vec![-(2f64.powi(bits as i32 - 1)); rows]);
+            for chunk in numbers.chunks_mut(64) {
+                for lowest in (0..bits).step_by(8) {
+                    let width = (bits - lowest).min(8);
+                    let plane = rest.split_off(..(chunk.len() * width).div_ceil(8))?;
+                    for bit in (0..chunk.len() * width).filter(|bit| plane[bit / 8] >> (bit % 8) & 1 == 1) {
+                        chunk[bit / width] += 2f64.powi((lowest + bit % width) as i32);
+                    }
+                }
+            }
+            rest.is_empty().then(|| numbers.iter().map(|number| number * step).collect())
+        }
+        [2, ref numbers @ ..] if numbers.len() == 8 * rows => {
+            Some(numbers.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect())
+        }
+        _ => None,
+    }
+}
+
 #[test]
 fn messages_have_the_documented_bytes() {
     let party = |response: [f64; 4]| Party {
@@ -61,5 +86,13 @@ fn parties_that_share_nobody_exchange_scalars_only() {
             .filter(|message| (message.from, message.to, message.channel, message.bytes[0]) == (0, to, 0, 4));
         sweeps.map(|message| message.bytes.len()).collect::<std::collections::BTreeSet<_>>()
     };
-    assert_eq!([sweep_lengths(1), sweep_lengths(2)], [[3 + 16 + 8 * 50].into(), [3 + 16].into()]);
+    assert_eq!([sweep_lengths(1), sweep_lengths(2)], [[3 + 10, 3 + 10 + 8 * 50].into(), [3 + 10].into()]);
+}
+
+#[test]
+fn a_default_fit_on_wide_data_sends_less_than_the_parties_hold() {
+    let parties = Design::pairs(150, 300).with_complete(60).draw(1);
+    let held: usize = parties.iter().map(|party| 8 * party.columns.concat().len()).sum();
+    let sent: usize = traffic(&parties, Run::default()).iter().map(|message| message.bytes.len()).sum();
+    assert!(sent < held * 3 / 4, "{sent} of {held}");
 }

@@ -15,13 +15,16 @@ use crate::data::prepared::PreparedData;
 use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::kernels::sum;
 use crate::numeric::scalar::{each, reciprocal, worse};
-use crate::privacy::released::Predictor;
+use crate::privacy::released::{Predictor, ReleasedBuffer};
 use crate::solver::problem::{Diagonal, Matrix, Problem, RightSide};
 use crate::solver::working_set::WorkingSet;
 use crate::types::options::Family;
 use crate::types::shape::Shape;
 use bytemuck::{Pod, Zeroable};
 use core::ops::Range;
+
+/// The gradient at a unit vector holds correlations, which must be precise enough to show a duplicate.
+const CORRELATION_TOLERANCE: f64 = 5e-5;
 
 /// How closely a solve meets the optimality conditions.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,6 +99,12 @@ pub struct ProblemState<'a> {
     correction: &'a mut [f64],
     /// The change of this party's predictor that is about to be sent. The lane borrows it for each move.
     change: Predictor<'a>,
+    /// What the peers' residuals lack of this party's predictor, since they get it rounded.
+    unsent: ReleasedBuffer<'a>,
+    /// A bound on its entries. If that is zero, they are yet to be written.
+    most_unsent: f64,
+    /// The fewest rows that this party shares with another, apart from none.
+    least_overlap: f64,
     /// One for each party.
     weights: &'a mut [Weights],
     /// Each row's weight in both matrices, with a mean of 1. There are none for a numeric response.
@@ -108,7 +117,7 @@ pub struct ProblemState<'a> {
 pub const fn workspace(shape: &Shape, height: usize, family: Family) -> usize {
     let (per_feature, per_row) = (piece::<f64>(shape.features), piece::<f64>(height));
     let set = WorkingSet::workspace(shape.features);
-    let row_vectors = if matches!(family, Family::Gaussian) { 1 } else { 2 };
+    let row_vectors = if matches!(family, Family::Gaussian) { 2 } else { 3 };
     total(&[
         per_feature.saturating_mul(6),
         per_row.saturating_mul(row_vectors),
@@ -143,6 +152,9 @@ impl<'a> ProblemState<'a> {
             residual: arena.take(height),
             correction: arena.take(if can_refine { height } else { 0 }),
             change: Predictor::new(arena, 0),
+            unsent: ReleasedBuffer::unwritten(arena.take(data.block.padded)),
+            most_unsent: 0.0,
+            least_overlap: 0.0,
             weights: arena.take(parties),
             row_weights: arena.zeroed(if data.options.family == Family::Gaussian { 0 } else { height }),
             mean_weight: 1.0,
@@ -196,6 +208,7 @@ impl<'a> ProblemState<'a> {
     pub fn linearize(&mut self, data: &PreparedData, multiple: f64, write: impl FnOnce(&mut [f64])) {
         self.x.iter_mut().for_each(|x| *x *= multiple);
         self.residual.fill(0.0);
+        self.most_unsent = 0.0;
         write(&mut self.residual[self.problem.target.own_rows(data)..]);
         self.set_offsets(data);
     }
@@ -235,6 +248,7 @@ impl<'a> ProblemState<'a> {
 
     /// Puts a problem that has just started at the unit vector of its right-hand side, if this party has that feature.
     pub(super) fn place_at_unit_vector(&mut self, data: &PreparedData) {
+        self.tolerance = CORRELATION_TOLERANCE;
         if let RightSide::Unit(Some(feature)) = self.problem.right {
             // The first solve is on the surrogate alone, whose diagonal has the noise in it.
             (self.x[feature], self.offset[feature]) = (1.0, -1.0 - data.block.noise[feature]);
@@ -253,6 +267,9 @@ impl<'a> ProblemState<'a> {
         let PreparedData { block, layout, .. } = data;
         (self.problem, self.status, self.predictor_sum) = (problem, Status::Busy, 0.0);
         self.recent_penalties = [f64::NAN; 3];
+        (self.tolerance, self.precision, self.most_unsent) = (0.0, Precision::Loose, 0.0);
+        let overlaps = each(layout.fitting).map(|party| layout.overlap(party).count(problem.rows));
+        self.least_overlap = overlaps.filter(|&count| count > 0.0).reduce(f64::min).unwrap_or(0.0);
         for party in each(layout.fitting) {
             let weight = |matrix: Matrix| matrix.weight(data, problem.rows, party);
             let target = if problem.is_refined() { problem.target } else { problem.surrogate };

@@ -2,23 +2,43 @@
 
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
-use crate::numeric::scalar::worse;
+use crate::numeric::scalar::{reciprocal, worse};
+use crate::privacy::released::{Released, ReleasedBuffer};
 use crate::solver::problem::{Matrix, Problem};
-use crate::solver::state::{ProblemState, Weights, is_move, weights_from};
+use crate::solver::state::steps::FIRST_SLACK;
+use crate::solver::state::{Precision, ProblemState, Weights, is_move, weights_from};
 use crate::types::error::Error;
+use crate::types::options::Estimator;
 use crate::wire::message::{Reader, Writer};
+use crate::wire::rounding::Rounding;
 use serde::{Deserialize, Serialize};
+
+/// Rounding puts a peer's gradients off by about this many tolerances. In a tight solve that is a bound, whatever the
+/// peer's features are.
+const ERROR: f64 = 0.1;
+
+/// A step is at most this share of the root mean square of what it rounds, which takes about four bits a number.
+const COARSEST: f64 = 0.65;
+
+/// In tolerances, a step that changes a validation loss by a fraction of one unit of deviance.
+const PREDICTOR_STEP: f64 = 5.0;
+
+/// What a lane sends in a sweep, apart from the numbers for individuals.
+pub(in crate::solver) struct Outgoing {
+    header: MoveHeader,
+    rounding: Rounding,
+}
 
 /// Precedes the change of a predictor in a sweep's message.
 #[derive(Serialize, Deserialize)]
 struct MoveHeader {
     /// The violation that the sender found, in tolerances.
     violation: f64,
-    /// The sum that centres the change, where there is an intercept.
-    sum: f64,
+    /// The sum that centres the change, if there are a change and an intercept.
+    sum: Option<f64>,
 }
 
-impl ProblemState<'_> {
+impl<'a> ProblemState<'a> {
     /// Brings a move of this party, whose predictor has changed by `factor` times `change`, into the residual.
     pub(super) fn absorb_own(
         residual: &mut [f64],
@@ -50,35 +70,87 @@ impl ProblemState<'_> {
         );
     }
 
-    /// Finishes this party's move, if it made one, and returns the sum that centres it. Its `change` is already in
-    /// the residual.
-    pub(in crate::solver) fn close_move(&mut self, data: &PreparedData) -> f64 {
-        if !is_move(self.violation) {
-            return 0.0;
-        }
-        let (Problem { rows, surrogate, target, .. }, change) = (self.problem, self.change.private());
-        if self.problem.is_refined() {
+    /// Finishes this party's move, if it made one, and says what is to be sent. Its `change` is already in the
+    /// residual.
+    pub(in crate::solver) fn close_move(&mut self, data: &PreparedData) -> Outgoing {
+        let moved = is_move(self.violation);
+        if moved && self.problem.is_refined() {
+            let (Problem { rows, surrogate, target, .. }, change) = (self.problem, self.change.private());
             let weights = self.weights[data.layout.party];
-            Self::absorb_own(
-                self.correction,
-                data,
-                (rows, &surrogate, self.row_weights),
-                -weights.surrogate,
-                change,
-                0.0,
-            );
-            Self::absorb_own(
-                self.correction,
-                data,
-                (rows, &target, self.row_weights),
-                weights.target,
-                change,
-                0.0,
-            );
+            for (matrix, weight) in [(surrogate, -weights.surrogate), (target, weights.target)] {
+                Self::absorb_own(
+                    self.correction,
+                    data,
+                    (rows, &matrix, self.row_weights),
+                    weight,
+                    change,
+                    0.0,
+                );
+            }
         }
-        let sum = self.centring_sum(data, &self.change.released(&data.block));
-        self.predictor_sum += sum;
-        sum
+        let sum = (moved && self.problem.has_intercept())
+            .then(|| self.centring_sum(data, &self.change.released(&data.block)));
+        self.predictor_sum += sum.unwrap_or(0.0);
+        Outgoing {
+            header: MoveHeader { violation: self.violation, sum },
+            rounding: self.round_unsent(data, moved),
+        }
+    }
+
+    /// Adds the move, if there is one, to what the peers lack, and chooses how finely they get that.
+    fn round_unsent(&mut self, data: &PreparedData, moved: bool) -> Rounding {
+        let (kernels, step) = (data.block.kernels, self.sweep_step(data));
+        if !moved && self.most_unsent <= step {
+            return Rounding::Nothing;
+        }
+        let (mut largest, mut squares, mut count) = (0.0, 0.0, 0);
+        for (rows, _) in data.layout.own().runs(self.problem.rows) {
+            let unsent = &mut self.unsent.rows_mut()[rows.clone()];
+            if self.most_unsent == 0.0 {
+                unsent.fill(0.0);
+            }
+            if moved {
+                kernels.add_scaled(unsent, 1.0, &self.change.released(&data.block)[rows], 0.0);
+            }
+            let measures = kernels.measure(unsent);
+            (largest, squares, count) =
+                (worse(largest, measures.0), squares + measures.1, count + unsent.len());
+        }
+        let rounding =
+            Rounding::fitting(largest, step.min(COARSEST * libm::sqrt(squares * reciprocal(count as f64))));
+        self.most_unsent = rounding.most_error(largest);
+        rounding
+    }
+
+    /// The step to which the present sweep's changes may be rounded. It is zero before a problem has a tolerance, and
+    /// for the published estimator.
+    fn sweep_step(&self, data: &PreparedData) -> f64 {
+        if data.options.estimator == Estimator::Discom {
+            0.0
+        } else if self.precision == Precision::Tight {
+            ERROR * self.tolerance
+        } else {
+            // A solve that is far from its end can take more, unless it has just jumped.
+            let distance =
+                if self.violation < f64::MAX { (self.violation / FIRST_SLACK).max(1.0) } else { 1.0 };
+            ERROR * self.tolerance * distance * libm::sqrt(12.0 * self.least_overlap)
+        }
+    }
+
+    /// The step to which its whole predictor may be rounded for a small model.
+    pub fn predictor_step(&self) -> f64 {
+        self.tolerance * if self.precision == Precision::Tight { ERROR } else { PREDICTOR_STEP }
+    }
+
+    /// Lends the room for what is unsent. The lane must not sweep again before its gradient has been supplied anew, or
+    /// it has started another problem.
+    pub fn lend_unsent(&mut self) -> &mut ReleasedBuffer<'a> {
+        self.most_unsent = 0.0;
+        &mut self.unsent
+    }
+
+    pub fn unsent(&self) -> Released<'_> {
+        self.unsent.released()
     }
 
     /// Writes this party's move for a peer.
@@ -86,12 +158,23 @@ impl ProblemState<'_> {
         &self,
         data: &PreparedData,
         peer: usize,
-        sum: f64,
+        Outgoing { header, rounding }: &Outgoing,
         body: &mut Writer,
     ) -> Result<(), Error> {
-        body.value(&MoveHeader { violation: self.violation, sum })?;
-        let change = self.change.released(&data.block);
-        data.layout.write_shared(body, change, peer, self.problem.rows)
+        body.value(header)?;
+        data.layout.write_rounded(
+            (body, data.block.kernels),
+            (self.unsent.released(), *rounding),
+            peer,
+            self.problem.rows,
+        )
+    }
+
+    /// Once all peers have the move, keeps only what its rounding has lost.
+    pub(in crate::solver) fn keep_unsent(&mut self, data: &PreparedData, sent: &Outgoing) {
+        for (rows, _) in data.layout.own().runs(self.problem.rows) {
+            sent.rounding.leave_rest(data.block.kernels, &mut self.unsent.rows_mut()[rows]);
+        }
     }
 
     /// Brings a peer's move into the residual.
@@ -103,30 +186,10 @@ impl ProblemState<'_> {
     ) -> Result<(), Error> {
         let MoveHeader { violation, sum } = message.value()?;
         self.violation = worse(self.violation, violation);
-        let moved = is_move(violation);
-        let Weights { surrogate, target } = self.weights[peer];
-        for (rows, weight) in data.layout.shared_runs(peer, self.problem.rows) {
-            let changes = message.number_bytes(rows.len())?;
-            if moved {
-                data.block.kernels.scatter(
-                    self.residual,
-                    rows,
-                    weight * surrogate,
-                    self.row_weights,
-                    changes,
-                );
-            }
-            if moved && target != surrogate {
-                data.block.kernels.scatter(
-                    self.correction,
-                    rows,
-                    weight * (target - surrogate),
-                    self.row_weights,
-                    changes,
-                );
-            }
-        }
-        if moved && self.problem.has_intercept() {
+        let (Weights { surrogate, target }, rows) = (self.weights[peer], self.problem.rows);
+        let sums = [(&mut *self.residual, surrogate), (&mut *self.correction, target - surrogate)];
+        data.layout.add_rounded((message, data.block.kernels), (peer, rows, self.row_weights), sums)?;
+        if let Some(sum) = sum {
             self.predictor_sum += sum;
             for (rows, weight) in data.layout.own().runs(self.problem.rows) {
                 let shift = weight * surrogate * surrogate * sum;

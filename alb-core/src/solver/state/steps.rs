@@ -13,7 +13,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// The first check of every feature comes once a sweep finds no violation above this many tolerances, since
 /// that sweep's own moves usually do the rest. Each failed check halves it.
-const FIRST_SLACK: f64 = 3.0;
+pub(super) const FIRST_SLACK: f64 = 3.0;
 const LEAST_SLACK: f64 = 0.5;
 
 /// Bounds on the ratio of a step's curvature under the target matrix to that under the surrogate. Below the first

@@ -115,9 +115,14 @@ impl Received {
 fn without_noise_a_peer_recovers_columns() {
     let parties = target_and_peer(ROWS);
     let (received, _) = eavesdrop(parties.clone(), 0, Options::DEFAULT, 0.0);
-    assert!(
-        parties[0].columns.iter().all(|column| correlation(&received.best_guess(column), column) > 0.9999)
-    );
+    // The last ones, for exact precision columns, are not rounded.
+    let mut basis = vec![vec![1.0; ROWS]];
+    for predictor in received.predictors.iter().rev() {
+        if basis.len() <= parties[0].columns.len() && outside(predictor, &basis) > 1e-3 {
+            basis.push(predictor.clone());
+        }
+    }
+    assert!(parties[0].columns.iter().all(|column| outside(column, &basis) < 1e-9));
 }
 
 #[test]

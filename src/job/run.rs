@@ -174,21 +174,13 @@ impl<R: Runner> Job<'_, R> {
             return Ok(());
         }
         let (settings, copied) = (self.settings, self.is_copied());
-        // The blocks of one file have one response between them, which gets the most noise of any.
-        let response_level = |local: &Party| {
-            let key = local.key.as_ref().map(Key::fingerprint);
-            let blocks = all.iter().filter(|other| other.key == key);
-            blocks.fold(local.noise, |level, block| level.max(block.noise))
-        };
         let mut perturb = || {
-            let mut noisy: Vec<_> = locals.iter_mut().filter(|local| local.key.is_some()).collect();
-            noisy.sort_by(|a, b| (a.table.source(), a.index).cmp(&(b.table.source(), b.index)));
+            let mut blocks: Vec<_> = locals.iter_mut().collect();
+            blocks.sort_by(|a, b| (a.table.source(), a.index).cmp(&(b.table.source(), b.index)));
             // The blocks of one file share its record, and take their turns in a fixed order.
-            let files = noisy.chunk_by_mut(|a, b| a.table.source() == b.table.source()).collect();
+            let files = blocks.chunk_by_mut(|a, b| a.table.source() == b.table.source()).collect();
             let done = parallel_map(files, settings.threads, |blocks: &mut [&mut Party]| {
-                blocks
-                    .iter_mut()
-                    .try_for_each(|local| local.perturb(settings, response_level(local), check_only))
+                Party::perturb(blocks, settings, check_only)
             });
             done?.into_iter().collect::<Result<(), Error>>()
         };

@@ -92,7 +92,7 @@ pub(crate) async fn take_seats(
     let share = Share::One { file: 0, team: 0, teams: 1 };
     let limits =
         budget::plan(std::slice::from_ref(&party), seats.len(), settings, share, false, free_memory)?.limits;
-    party.perturb(settings, party.noise, false)?;
+    Party::perturb(&mut [&mut party], settings, false)?;
     let values = std::mem::take(&mut party.table.values);
 
     let context = Context {

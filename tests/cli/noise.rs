@@ -127,6 +127,32 @@ fn the_blocks_of_a_file_share_its_key_and_its_record() {
 }
 
 #[test]
+fn the_blocks_of_a_file_release_its_response_once() {
+    let folder = Folder::example();
+    // The responses of the block 'amyloid' vary far less than the file's.
+    folder.edit("pet.csv", |rows| {
+        let outside = rows[1..].iter_mut().filter(|row| (number(&row[1]) - 70.0).abs() > 4.0);
+        outside.for_each(|row| row[2..6].fill(String::new()));
+    });
+    let mean_response = |options: &str| {
+        let empty = "--response cognition --estimator mean-fill --lambda 1e6";
+        folder.alb(&format!("fit pet.csv {empty} --out out {options}")).done();
+        folder.json("out/summary.json")["intercept"].as_f64().unwrap()
+    };
+    let split = |noise: &str| mean_response(&format!("--block amyloid=amyloid_* --noise-keys keys {noise}"));
+    let released = split("--noise 0.5");
+    assert!((released - split("")).abs() > 1e-3);
+    for same in [
+        split("--noise 0.5 --noise amyloid=0"),
+        mean_response(
+            "--block rest=* --exclude amyloid_frontal,amyloid_cingulate,amyloid_parietal,amyloid_temporal --noise 0.5 --noise-keys keys",
+        ),
+    ] {
+        assert!((same - released).abs() < 1e-9, "{same}, not {released}");
+    }
+}
+
+#[test]
 fn a_check_releases_the_responses_alone() {
     let folder = Folder::example();
     folder.alb(&format!("check {FILES} {QUICK} --noise 0.5 --noise-keys keys")).done();

@@ -77,9 +77,11 @@ fn a_new_category_is_counted_and_a_lacking_column_named() {
 #[test]
 fn saved_models_still_predict_the_same() {
     let saved = fixture("model");
-    for model in ["exact", "noisy", "recorded"] {
+    for (model, times) in
+        [("exact", ""), ("noisy", ""), ("recorded", ""), ("logistic", ""), ("cox", "--at 2,5")]
+    {
         let folder = Folder::example().with_public_keys();
-        let mut command = folder.alb_command("predict --out p.csv --noise-keys keys");
+        let mut command = folder.alb_command(&format!("predict --out p.csv --noise-keys keys {times}"));
         let files = FILES.split(' ').map(|file| saved.join("new").join(file));
         Ran::of(command.arg(saved.join(model)).args(files)).done();
         let expected = folder.rows(saved.join(model).join("predictions.csv").to_str().unwrap());

@@ -9,14 +9,41 @@ use crate::table::training::Table;
 use crate::types::error::Error;
 use crate::types::settings::Settings;
 use alb_core::{ColumnNoise, Family};
+use std::collections::BTreeMap;
+
+/// A file's responses by their IDs, with the noise level that they get.
+struct Responses {
+    by_id: BTreeMap<String, f64>,
+    level: f64,
+}
 
 impl Party {
-    /// Replaces the values and responses of a party with a key by their releases, and records those.
+    /// Replaces the values of one file's `blocks` that have a key by their releases, and records those. The file has one
+    /// response, which is released once for all its blocks, at the highest of their levels.
+    ///
     /// A check sends only responses, so it leaves the features free for another level.
-    pub fn perturb(
+    pub fn perturb(blocks: &mut [&mut Self], settings: &Settings, check_only: bool) -> Result<(), Error> {
+        let gets_noise =
+            settings.options.family == Family::Gaussian && blocks.iter().any(|block| block.key.is_some());
+        let exact = blocks.iter().filter(|_| gets_noise).flat_map(|block| block.table.responses());
+        let mut responses = Responses {
+            by_id: exact.map(|(id, response)| (id.to_owned(), response)).collect(),
+            level: blocks.iter().map(|block| block.noise).fold(0.0, f64::max),
+        };
+        for (turn, block) in blocks.iter_mut().filter(|block| block.key.is_some()).enumerate() {
+            block.perturb_block(settings, (turn == 0).then_some(&mut responses), check_only)?;
+        }
+        for Self { table, .. } in blocks.iter_mut().filter(|_| gets_noise) {
+            let released: Vec<_> = table.responses().map(|(id, _)| responses.by_id[id]).collect();
+            table.responses_mut().zip(released).for_each(|(response, released)| *response = released);
+        }
+        Ok(())
+    }
+
+    fn perturb_block(
         &mut self,
         settings: &Settings,
-        response_level: f64,
+        responses: Option<&mut Responses>,
         check_only: bool,
     ) -> Result<(), Error> {
         let Some(key) = &self.key else { return Ok(()) };
@@ -42,8 +69,8 @@ impl Party {
             warning = ledger.rehearse(allowed)?;
             ledger = open(table)?;
         }
-        if settings.options.family == Family::Gaussian {
-            responses(table, &mut ledger, response_level)?;
+        if let Some(responses) = responses.filter(|responses| !responses.by_id.is_empty()) {
+            responses.release(table, &mut ledger)?;
         }
         let warning = warning.or(ledger.commit(allowed)?);
         table.forget_exact_statistics();
@@ -85,20 +112,18 @@ fn features(table: &mut Table, ledger: &mut Ledger, level: f64) -> Result<Vec<Op
     table.values.chunks_mut(table.ids.len()).take(table.features.len()).enumerate().map(perturb).collect()
 }
 
-fn responses(table: &mut Table, ledger: &mut Ledger, level: f64) -> Result<(), Error> {
-    let (ids, values): (Vec<_>, Vec<_>) = table.responses().unzip();
-    if ids.is_empty() {
-        return Ok(());
+impl Responses {
+    fn release(&mut self, table: &Table, ledger: &mut Ledger) -> Result<(), Error> {
+        let rows = ledger.rows(self.by_id.keys().map(String::as_str))?;
+        let values: Vec<_> = self.by_id.values().copied().collect();
+        let origin = Origin { column: table.response_name(), levels: None, alone: true };
+        let column = Column { origin, rows: &rows, values: &values, filled: Vec::new() };
+        let Some((_, released)) = ledger.for_fit(column, self.level, true)? else {
+            let problem =
+                "its responses do not vary, so noise would not hide them: leave them to another file".into();
+            return Err(Error::Records { party: table.source().into(), problem });
+        };
+        self.by_id.values_mut().zip(released).for_each(|(response, released)| *response = released);
+        Ok(())
     }
-    let rows = ledger.rows(ids.into_iter())?;
-    let origin = Origin { column: table.response_name(), levels: None, alone: true };
-    let release =
-        ledger.for_fit(Column { origin, rows: &rows, values: &values, filled: Vec::new() }, level, true)?;
-    let Some((_, released)) = release else {
-        let problem =
-            "its responses do not vary, so noise would not hide them: leave them to another file".into();
-        return Err(Error::Records { party: table.name.clone(), problem });
-    };
-    table.responses_mut().zip(released).for_each(|(response, released)| *response = released);
-    Ok(())
 }

@@ -64,7 +64,7 @@ impl Study {
         let mut party = Party::new(0, read(&path, &self.options)?, self.level, &Settings::default());
         party.key = Some(keys.open_or_create("lab")?);
         let noise = Noise { further_release: self.allowed, ..Noise::default() };
-        party.perturb(&Settings { noise, ..Settings::default() }, party.noise, false)?;
+        Party::perturb(&mut [&mut party], &Settings { noise, ..Settings::default() }, false)?;
 
         let table = &party.table;
         let columns = table.features.iter().map(String::as_str).zip(table.values.chunks(table.ids.len()));

@@ -44,6 +44,7 @@
 //!
 //! | folder | job |
 //! | --- | --- |
+//! | `bridge` | The same commands for R and Python, on data frames. |
 //! | `cli` | The commands, and what the terminal shows. |
 //! | `study` | Simulated designs, and replicates of them. |
 //! | `site` | A party on its own machine: the study file, private matching, and the record of what left. |
@@ -60,6 +61,8 @@
 //! | `types` | Errors, settings and results. |
 
 mod api;
+#[cfg(feature = "cli")]
+pub mod bridge;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "sites")]

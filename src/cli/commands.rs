@@ -3,6 +3,7 @@
 use super::new_keys::NewKeys;
 use super::progress::Meter;
 use super::running::Running;
+use super::store::Store;
 use super::{inputs, screen};
 use crate::api::device::remotes;
 use crate::flags::args::{FitArgs, JobArgs, PredictArgs};
@@ -17,12 +18,10 @@ use crate::output::{folder, tables};
 use crate::table::training::Table;
 use crate::transport::device::connection::Device;
 use crate::transport::runner::{Runner, Share};
-use crate::types::control::Control;
 use crate::types::error::Error;
 use crate::types::predictions::{Predictions, check_times};
 use crate::types::results::Results;
 use crate::types::settings::Settings;
-use crate::types::wording::respell;
 use std::path::{Path, PathBuf};
 
 pub(super) fn party_names(files: &[PathBuf]) -> Vec<String> {
@@ -33,73 +32,86 @@ pub(super) fn fit(
     running: &Running,
     FitArgs { out, job }: &FitArgs,
     runner: &impl Runner,
+    store: &impl Store,
 ) -> Result<(), Error> {
     let (mut roster, mut settings) = prepare(running, job, runner)?;
     let (leads, keys) = (roster.team() == 0, settings.noise.keys.clone());
     let documents =
         if runner.process() == 0 { folder::documents(!settings.tests.is_empty()) } else { Vec::new() };
     let check_folder = |parties: Vec<String>| {
-        if leads { folder::check_folder(out, &documents, &parties, keys.chosen_folder()) } else { Ok(()) }
+        if leads && let Some(out) = store.on_disk(out) {
+            folder::check_folder(out, &documents, &parties, keys.chosen_folder())
+        } else {
+            Ok(())
+        }
     };
     check_folder(party_names(roster.own(&job.files)))?;
-    let meter = Meter::new(running.quiet);
-    let (tables, devices) = read(running, job, &mut roster, &mut settings, runner)?;
+    let meter = Meter::new(&running.voice);
+    let (tables, devices) = read(running, job, &mut roster, &mut settings, runner, store)?;
     if tables.iter().any(|table| table.name != table.source()) {
         check_folder(tables.iter().map(|table| table.name.clone()).collect())?;
     }
-    let new_keys =
-        NewKeys::expect(running, &roster, &tables[..tables.len() - devices.len()], &settings.noise);
-    let control = Control::default().watched_by(move |at| meter.show(at.stage, at.done, at.total));
+    let new_keys = NewKeys::expect(&roster, &tables[..tables.len() - devices.len()], &settings.noise);
+    let control = running.control.clone().watched_by(move |at| meter.show(at.stage, at.done, at.total));
     let settings = Settings { control, ..settings };
     let fitted =
         Job { runner, roster: &roster, settings: &settings, remotes: &remotes(&devices) }.fit(tables);
     // The meter goes with them, and clears its bar.
     drop(settings);
-    new_keys.announce();
+    new_keys.announce(running);
 
-    finish_fit(running, runner, fitted?, &job.response, out)
+    finish_fit(running, runner, store, fitted?, &job.response, out)
 }
 
 /// Saves a fit, and sums it up.
 pub(super) fn finish_fit(
     running: &Running,
     runner: &impl Runner,
+    store: &impl Store,
     (mut results, parts): (Option<Results>, Vec<Part>),
     response: &str,
     out: &Path,
 ) -> Result<(), Error> {
-    results.iter_mut().for_each(warn);
+    results.iter_mut().for_each(|results| warn(running, results));
     let run = results.as_ref().map(|results| Run { results, response, command: &running.words });
-    folder::save(runner, out, run, &parts)?;
+    store.keep_fit(runner, out, run, &parts)?;
     let Some(run) = run else { return Ok(()) };
-    if !running.quiet {
-        screen::notes(
-            run.results.parties.iter().map(|party| (&party.name, &party.notes)),
-            Some("summary.json"),
-        );
-    }
-    running.show(&screen::fit(&run, out))
+    running
+        .voice
+        .notes(run.results.parties.iter().map(|party| (&party.name, &party.notes)), Some("summary.json"));
+    running.voice.show(&screen::fit(&run, store.on_disk(out)))
 }
 
-pub(super) fn check(running: &Running, job: &JobArgs, runner: &impl Runner) -> Result<(), Error> {
+pub(super) fn check(
+    running: &Running,
+    job: &JobArgs,
+    runner: &impl Runner,
+    store: &impl Store,
+) -> Result<(), Error> {
     let (mut roster, mut settings) = prepare(running, job, runner)?;
-    let (tables, devices) = read(running, job, &mut roster, &mut settings, runner)?;
-    let new_keys =
-        NewKeys::expect(running, &roster, &tables[..tables.len() - devices.len()], &settings.noise);
+    let (tables, devices) = read(running, job, &mut roster, &mut settings, runner, store)?;
+    let new_keys = NewKeys::expect(&roster, &tables[..tables.len() - devices.len()], &settings.noise);
     let checked =
         Job { runner, roster: &roster, settings: &settings, remotes: &remotes(&devices) }.check(tables);
-    new_keys.announce();
+    new_keys.announce(running);
     let mut results = checked?;
-    results.iter_mut().for_each(warn);
-    results.map_or(Ok(()), |results| running.show(&screen::check(&results)))
+    results.iter_mut().for_each(|results| warn(running, results));
+    results.map_or(Ok(()), |results| running.voice.show(&screen::check(&results)))
 }
 
-pub(super) fn predict(running: &Running, args: &PredictArgs, runner: &impl Runner) -> Result<(), Error> {
+pub(super) fn predict(
+    running: &Running,
+    args: &PredictArgs,
+    runner: &impl Runner,
+    store: &impl Store,
+) -> Result<(), Error> {
     let roster = Roster::new(runner, &party_names(&args.files))?;
-    if runner.process() == 0 {
-        folder::check_file(&args.out, tables::PREDICTIONS_SIGNATURE)?;
+    if runner.process() == 0
+        && let Some(out) = store.on_disk(&args.out)
+    {
+        folder::check_file(out, tables::PREDICTIONS_SIGNATURE)?;
     }
-    let (parts, data): (Vec<_>, Vec<_>) = inputs::new_data(running, runner, &roster, args)?
+    let (parts, data): (Vec<_>, Vec<_>) = inputs::new_data(running, runner, store, &roster, args)?
         .into_iter()
         .map(|(part, file, data)| ((part, file), data))
         .unzip();
@@ -110,25 +122,24 @@ pub(super) fn predict(running: &Running, args: &PredictArgs, runner: &impl Runne
     let Some(predictions) = predict::predict(runner, &roster, own, &args.keys.noise())? else {
         return Ok(());
     };
-    finish_prediction(running, predictions.at(&args.times.at)?, &args.out)
+    finish_prediction(running, store, predictions.at(&args.times.at)?, &args.out)
 }
 
 /// Saves predictions, and sums them up.
 pub(super) fn finish_prediction(
     running: &Running,
-    mut predictions: Predictions,
+    store: &impl Store,
+    predictions: Predictions,
     out: &Path,
 ) -> Result<(), Error> {
-    predictions.save(out)?;
-    screen::late_times(&predictions).iter().for_each(|warning| screen::say(warning));
+    store.keep_predictions(out, &predictions)?;
+    let voice = &running.voice;
+    screen::late_times(&predictions).into_iter().for_each(|warning| voice.warn(warning));
     for (party, warnings) in predictions.parties.iter().zip(&predictions.warnings) {
-        warnings.iter().for_each(|warning| screen::warn(party, &respell(warning, screen::flag)));
+        voice.warn_of(party, warnings);
     }
-    predictions.notes.iter_mut().flatten().for_each(|note| *note = respell(note, screen::flag));
-    if !running.quiet {
-        screen::notes(predictions.parties.iter().zip(&predictions.notes), None);
-    }
-    running.show(&screen::predictions(&predictions, out))
+    voice.notes(predictions.parties.iter().zip(&predictions.notes), None);
+    voice.show(&screen::predictions(&predictions, store.on_disk(out)))
 }
 
 fn prepare(running: &Running, job: &JobArgs, runner: &impl Runner) -> Result<(Roster, Settings), Error> {
@@ -137,7 +148,7 @@ fn prepare(running: &Running, job: &JobArgs, runner: &impl Runner) -> Result<(Ro
         return Err(Error::Usage("--device needs all parties in one process: start alb instead".into()));
     }
     let roster = Roster::new(runner, &[&files[..], &devices].concat())?;
-    let mut settings = job.settings(running.threads)?;
+    let mut settings = Settings { control: running.control.clone(), ..job.settings(running.threads)? };
     job.devices.check(&mut settings, job.noise_for_all(), &files)?;
     job.reading.check(&files)?;
     let blocks = job.read_options().blocks.into_iter().map(|(name, _)| name);
@@ -152,10 +163,11 @@ fn read(
     roster: &mut Roster,
     settings: &mut Settings,
     runner: &impl Runner,
+    store: &impl Store,
 ) -> Result<(Vec<Table>, Vec<Device>), Error> {
     let mut options = job.read_options();
     options.alone &= roster.names().len() == 1;
-    let mut tables = inputs::tables(running, runner, roster, &job.files, &options)?;
+    let mut tables = inputs::tables(running, runner, store, roster, &job.files, &options)?;
     let devices = job.devices.open(&options, running.timeout)?;
     tables.extend(devices.iter().map(Device::table));
     *roster =
@@ -170,10 +182,8 @@ fn read(
     Ok((tables, devices))
 }
 
-/// Spells the options in notes as flags, and prints the warnings.
-fn warn<F>(results: &mut Results<F>) {
-    results.respell(screen::flag);
-    for party in &results.parties {
-        party.warnings.iter().for_each(|warning| screen::warn(&party.name, warning));
-    }
+/// Spells the options in notes as the user would, and gives the warnings.
+fn warn<F>(Running { voice, .. }: &Running, results: &mut Results<F>) {
+    results.respell(|option| voice.audience.spell(option));
+    results.parties.iter().for_each(|party| voice.warn_of(&party.name, &party.warnings));
 }

@@ -5,7 +5,7 @@ use crate::output::folder;
 use crate::types::error::Error;
 use std::path::{Path, PathBuf};
 
-const FILES: [(&str, &str); 5] = [
+pub(crate) const FILES: [(&str, &str); 5] = [
     ("csf.csv", include_str!("../../fixtures/example/csf.csv")),
     ("mri.csv", include_str!("../../fixtures/example/mri.csv")),
     ("pet.csv", include_str!("../../fixtures/example/pet.csv")),

@@ -1,13 +1,12 @@
 //! Reads this process's files, side by side. A file that is split into blocks changes who the parties are.
 
 use super::running::Running;
+use super::store::Store;
 use crate::flags::args::PredictArgs;
 use crate::formats::file::party_name;
 use crate::job::roster::Roster;
 use crate::model::part::Part;
-use crate::table::input::Input;
 use crate::table::new_data::NewData;
-use crate::table::read::read_for_prediction;
 use crate::table::training::Table;
 use crate::transport::drive::guard;
 use crate::transport::runner::Runner;
@@ -25,16 +24,17 @@ const QUICKLY_READ: u64 = 1 << 19;
 pub(super) fn tables(
     running: &Running,
     runner: &impl Runner,
+    store: &impl Store,
     roster: &Roster,
     files: &[PathBuf],
     options: &ReadOptions,
 ) -> Result<Vec<Table>, Error> {
     let own = roster.own(files);
-    refuse_folders(own)?;
+    refuse_folders(store, own)?;
     let outsized = outsized(running, runner, own);
     let inputs = parallel_map(own.iter().collect(), running.threads, |file| {
         let options = ReadOptions { read_ahead: outsized(file), ..options.clone() };
-        guard(format_args!("party '{}'", party_name(file)), || Input::read(file, &options))
+        guard(format_args!("party '{}'", party_name(file)), || store.input(file, &party_name(file), &options))
     })?;
     let inputs = all_or_every_refusal(inputs.into_iter().collect::<Result<_, _>>()?)?;
     let with_features = inputs.iter().filter(|input| roster.team() == 0 && input.has_features());
@@ -50,23 +50,25 @@ pub(super) fn tables(
 pub(super) fn new_data(
     running: &Running,
     runner: &impl Runner,
+    store: &impl Store,
     roster: &Roster,
     args: &PredictArgs,
 ) -> Result<Vec<(Part, String, NewData)>, Error> {
     args.reading.check(roster.names())?;
     // Further teams would have nothing to share.
     let files = if roster.team() == 0 { roster.own(&args.files) } else { &[] };
-    refuse_folders(files)?;
+    refuse_folders(store, files)?;
     let mut parts = Vec::new();
     for file in files {
-        let own = Part::load_for_file(&args.model, &party_name(file), roster.names())?;
+        let own = store.model(&args.model).parts_for_file(&party_name(file), roster.names())?;
         parts.extend(own.into_iter().map(|part| (part, file)));
     }
     let (outsized, options) = (outsized(running, runner, files), args.reading.options(roster.names()));
     let read = parallel_map(parts, running.threads, |(part, file)| {
         let loose_ids = options.loose_ids || part.loose_ids;
         let options = ReadOptions { read_ahead: outsized(file), loose_ids, ..options.clone() };
-        read_for_prediction(file, &part.encoding, &options).map(|data| (part, party_name(file), data))
+        let party = party_name(file);
+        store.new_data(file, &party, &part.encoding, &options).map(|data| (part, party, data))
     })?;
     Ok(all_or_every_refusal(read)?)
 }
@@ -88,8 +90,8 @@ fn all_or_every_refusal<T>(outcomes: Vec<Result<T, InputError>>) -> Result<Vec<T
 }
 
 /// A folder in place of its files is an easy slip, and the system's message does not say what to do.
-fn refuse_folders(files: &[PathBuf]) -> Result<(), Error> {
-    files.iter().find(|file| file.is_dir()).map_or(Ok(()), |folder| {
+fn refuse_folders(store: &impl Store, files: &[PathBuf]) -> Result<(), Error> {
+    files.iter().find(|file| store.on_disk(file).is_some_and(Path::is_dir)).map_or(Ok(()), |folder| {
         let name = printable(&folder.to_string_lossy());
         let pattern = Path::new(&name).join("*.csv");
         Err(Error::Usage(format!("{name} is a folder: name each party's file, as in {}", pattern.display())))

@@ -16,7 +16,9 @@ pub(crate) mod simulate;
 pub(crate) mod site;
 pub(crate) mod site_args;
 pub(crate) mod site_screen;
+pub(crate) mod store;
+pub(crate) mod voice;
 
 pub use allocator::Allocator;
 pub use launcher::launched;
-pub use program::{Cli, main, print_error};
+pub use program::{Cli, main, print_error, run};

@@ -3,7 +3,6 @@
 //! Keys go by name, so a renamed file gets a new one, and no record could show its earlier releases.
 
 use super::running::Running;
-use super::screen;
 use crate::job::roster::Roster;
 use crate::table::training::Table;
 use crate::types::names::some_of;
@@ -14,16 +13,16 @@ use std::path::PathBuf;
 pub(super) struct NewKeys(Vec<(String, PathBuf)>);
 
 impl NewKeys {
-    pub fn expect(running: &Running, roster: &Roster, tables: &[Table], noise: &Noise) -> Self {
-        let told = tables.iter().filter(|_| !running.quiet && roster.team() == 0);
+    pub fn expect(roster: &Roster, tables: &[Table], noise: &Noise) -> Self {
+        let told = tables.iter().filter(|_| roster.team() == 0);
         let noisy = told.map(|table| table.name.clone()).filter(|party| noise.level_of(party) > 0.0);
         Self(noisy.filter_map(|party| noise.keys.vacancy(&party).map(|path| (party, path))).collect())
     }
 
-    pub fn announce(self) {
+    pub fn announce(self, running: &Running) {
         let (parties, paths): (Vec<_>, Vec<_>) = self.0.into_iter().filter(|(_, path)| path.exists()).unzip();
         if let Some(folder) = paths.first().and_then(|path| path.parent()) {
-            screen::say(&format!(
+            running.voice.remark(format!(
                 "note: new noise keys for {} go to {}. Keep them: the same data under another key, or another party name, get other noise, which a peer can average",
                 some_of(&parties),
                 folder.display()

@@ -3,6 +3,8 @@
 use super::running::Running;
 use super::simulate::SimulateArgs;
 use super::site_args::{self, RelayArgs, SiteCommand};
+use super::store::{Disk, Store};
+use super::voice::{Audience, Voice};
 use super::{commands, example, launcher, screen, site};
 use crate::flags::args::{CheckArgs, FitArgs, JobArgs, PredictArgs};
 use crate::job::agreement;
@@ -10,11 +12,12 @@ use crate::study::plan::StudyArgs;
 use crate::transport::drive::{guard, keep_panics_quiet};
 use crate::transport::runner::Runner;
 use crate::transport::threads::Threads;
+use crate::types::control::Control;
 use crate::types::error::Error;
 use crate::types::names::printable;
 use crate::types::wording::respell;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use std::{env, ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
+use std::{env, ffi::OsString, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -74,10 +77,29 @@ impl Cli {
     ) -> Result<Self, clap::Error> {
         super::allocator::spare_address_space();
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-        let mut cli = Self::from_arg_matches(&Self::command().name(name).try_get_matches_from(&words)?)?;
+        let mut cli = Self::parse_words(name, &words)?;
         let arguments = words.iter().skip(1).map(|word| printable(&word.to_string_lossy()));
         cli.running.words = [name.into()].into_iter().chain(arguments).collect();
+        cli.running.voice = Voice::terminal(cli.running.quiet);
         Ok(cli)
+    }
+
+    pub(crate) fn parse_words(
+        name: &'static str,
+        words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        Self::from_arg_matches(&Self::command().name(name).try_get_matches_from(words)?)
+    }
+
+    /// Runs the command on threads, for another audience than the terminal.
+    pub(crate) fn run_for(
+        mut self,
+        audience: Arc<dyn Audience>,
+        control: Control,
+        store: &impl Store,
+    ) -> Result<(), Error> {
+        (self.running.voice, self.running.control) = (Voice { audience, quiet: self.running.quiet }, control);
+        self.run_with(&Threads { limit: self.running.threads }, store)
     }
 
     /// How long a process may be silent.
@@ -87,23 +109,23 @@ impl Cli {
 
     /// Runs the command, as one process of a job.
     pub fn run(&self, runner: &impl Runner) -> Result<(), Error> {
+        self.run_with(runner, &Disk)
+    }
+
+    fn run_with(&self, runner: &impl Runner, store: &impl Store) -> Result<(), Error> {
         self.agree(runner)?;
         match &self.command {
-            Command::Fit(args) => commands::fit(&self.running, args, runner),
-            Command::Check(args) => commands::check(&self.running, &args.job, runner),
-            Command::Predict(args) => commands::predict(&self.running, args, runner),
+            Command::Fit(args) => commands::fit(&self.running, args, runner, store),
+            Command::Check(args) => commands::check(&self.running, &args.job, runner, store),
+            Command::Predict(args) => commands::predict(&self.running, args, runner, store),
             Command::Study(args) => {
-                let finished = |design: &str| {
-                    if !self.running.quiet {
-                        screen::say(&format!("finished {design}"));
-                    }
-                };
+                let finished = |design: &str| self.running.voice.remark(format!("finished {design}"));
                 let tables = args.run(runner, self.running.threads, finished)?;
                 tables
                     .map_or(Ok(()), |tables| screen::print(tables.markdown.as_bytes()).and(tables.verdict()))
             }
             _ if runner.process() > 0 => Ok(()),
-            Command::Site(command) => site::run(&self.running, command),
+            Command::Site(command) => site::run(&self.running, command, store),
             Command::Relay(args) => site::relay(&self.running, args),
             Command::Example { out } => self.list(&example::write(out)?),
             Command::Simulate(args) => self.list(&args.run()?),
@@ -129,7 +151,7 @@ impl Cli {
     }
 
     fn list(&self, files: &[PathBuf]) -> Result<(), Error> {
-        self.running.show(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())
+        self.running.voice.show(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())
     }
 
     /// Refuses processes of another version, or with other options. Paths and noise levels are each one's own.
@@ -156,7 +178,12 @@ pub fn print_error(message: &str) {
 
 /// Runs `alb`.
 pub fn main() -> ExitCode {
-    let cli = Cli::new("alb", env::args_os()).unwrap_or_else(|error| error.exit());
+    run(env::args_os()).into()
+}
+
+/// Runs `alb` with the words of a command line, and returns its exit status.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = Cli::new("alb", words).unwrap_or_else(|error| error.exit());
     keep_panics_quiet();
     let run = || {
         cli.shared_among().map_or(Ok(()), launcher::refuse_repeats)?;
@@ -166,8 +193,8 @@ pub fn main() -> ExitCode {
     outcome.map_or_else(
         |error| {
             print_error(&error.to_string());
-            error.status().into()
+            error.status()
         },
-        |()| ExitCode::SUCCESS,
+        |()| 0,
     )
 }

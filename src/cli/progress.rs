@@ -1,10 +1,9 @@
 //! Progress on long work: a bar on a terminal, and an occasional line in a log.
 
-use super::screen;
+use super::voice::Voice;
 use alb_core::Stage;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{
-    io::{IsTerminal, stderr},
     sync::{Mutex, OnceLock},
     time::{Duration, Instant},
 };
@@ -26,7 +25,7 @@ impl From<Stage> for Work {
 }
 
 pub(super) struct Meter {
-    quiet: bool,
+    voice: Voice,
     terminal: bool,
     started: Instant,
     bar: OnceLock<ProgressBar>,
@@ -34,14 +33,20 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    pub fn new(quiet: bool) -> Self {
-        let (terminal, started) = (stderr().is_terminal(), Instant::now());
-        Self { quiet, terminal, started, bar: OnceLock::new(), next_line: Mutex::new(LINE_AFTER) }
+    pub fn new(voice: &Voice) -> Self {
+        let (terminal, started) = (voice.audience.has_terminal(), Instant::now());
+        Self {
+            voice: voice.clone(),
+            terminal,
+            started,
+            bar: OnceLock::new(),
+            next_line: Mutex::new(LINE_AFTER),
+        }
     }
 
     pub fn show(&self, stage: impl Into<Work>, done: usize, total: usize) {
         if let Some(line) = self.advance(self.started.elapsed(), stage, done, total) {
-            screen::say(&line);
+            self.voice.remark(line);
         }
     }
 
@@ -54,7 +59,7 @@ impl Meter {
         total: usize,
     ) -> Option<String> {
         // Tuning comes in parts, and the end of one would pass for the end of all.
-        if self.quiet || elapsed < BAR_AFTER || done >= total {
+        if self.voice.quiet || elapsed < BAR_AFTER || done >= total {
             return None;
         }
         let stage = match stage.into() {
@@ -95,7 +100,7 @@ mod tests {
     use super::*;
 
     fn meter(quiet: bool, terminal: bool) -> Meter {
-        let mut meter = Meter::new(quiet);
+        let mut meter = Meter::new(&Voice::terminal(quiet));
         meter.terminal = terminal;
         meter
     }

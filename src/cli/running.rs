@@ -1,10 +1,10 @@
 //! The options that every command takes.
 
-use super::screen;
-use crate::types::error::Error;
+use super::voice::Voice;
+use crate::types::control::Control;
 use std::time::Duration;
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Clone, Debug)]
 pub(super) struct Running {
     /// Prints only warnings and errors
     #[arg(long, short, global = true, help_heading = "Running")]
@@ -21,16 +21,14 @@ pub(super) struct Running {
     /// The command line, for the record.
     #[arg(skip)]
     pub words: Vec<String>,
+    #[arg(skip)]
+    pub voice: Voice,
+    /// What can cancel the command.
+    #[arg(skip)]
+    pub control: Control,
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.1..=1e7).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds between 0.1 and 10000000")
-}
-
-impl Running {
-    /// Prints results, unless the user asked for quiet.
-    pub fn show(&self, text: &str) -> Result<(), Error> {
-        if self.quiet { Ok(()) } else { screen::print(screen::harmless(text).as_bytes()) }
-    }
 }

@@ -21,7 +21,7 @@ const NOTES: usize = 4;
 const DIFFERENCES: usize = 2;
 
 /// Text without the control characters by which a user's names could steer a terminal.
-pub(super) fn harmless(text: &str) -> String {
+pub(crate) fn harmless(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}")
 }
 
@@ -36,10 +36,6 @@ pub(super) fn say(message: &str) {
     let _ = io::stderr().write_all((harmless(message) + "\n").as_bytes());
 }
 
-pub(super) fn warn(party: &str, warning: &str) {
-    say(&format!("warning: party '{party}': {warning}"));
-}
-
 pub(super) fn print(text: &[u8]) -> Result<(), Error> {
     match io::stdout().write_all(text).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -50,21 +46,17 @@ pub(super) fn print(text: &[u8]) -> Result<(), Error> {
 }
 
 /// Says the parties' notes: all of them, or the first few if the file `rest` has them too.
-pub(super) fn notes<'a>(parties: impl Iterator<Item = (&'a String, &'a Vec<String>)>, rest: Option<&str>) {
-    let notes: Vec<_> = parties
-        .flat_map(|(party, notes)| notes.iter().map(move |note| format!("note: party '{party}': {note}")))
-        .collect();
-    match rest.filter(|_| notes.len() > NOTES) {
-        None => notes.iter().for_each(|note| say(note)),
-        Some(file) => {
-            notes[..NOTES - 1].iter().for_each(|note| say(note));
-            say(&format!("note: {file} and `alb check` have {} more notes", notes.len() - (NOTES - 1)));
-        }
-    }
+pub(super) fn notes(notes: &[String], rest: Option<&str>) {
+    let rest = rest.filter(|_| notes.len() > NOTES);
+    let shown = rest.map_or(notes.len(), |_| NOTES - 1);
+    notes[..shown].iter().for_each(|note| say(&format!("note: {note}")));
+    rest.inspect(|file| {
+        say(&format!("note: {file} and `alb check` have {} more notes", notes.len() - shown))
+    });
 }
 
 /// The closing summary of a fit.
-pub(super) fn fit(&Run { results, response, .. }: &Run, folder: &Path) -> String {
+pub(super) fn fit(&Run { results, response, .. }: &Run, folder: Option<&Path>) -> String {
     let parties = results.parties.iter().filter(|party| party.fitting).count();
     let (active, features) = (results.fit.active, results.feature_count());
     let parties = counted(parties, "party", "parties");
@@ -85,7 +77,9 @@ pub(super) fn fit(&Run { results, response, .. }: &Run, folder: &Path) -> String
     }
     let documents: Vec<_> =
         documents(!results.tests.is_empty()).iter().map(|document| document.name).collect();
-    lines.push(format!("Wrote {} and the model to {}", documents.join(", "), folder.display()));
+    lines.extend(
+        folder.map(|folder| format!("Wrote {} and the model to {}", documents.join(", "), folder.display())),
+    );
     lines.join("\n") + "\n"
 }
 
@@ -118,9 +112,12 @@ pub(super) fn check(results: &Results<()>) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-pub(super) fn predictions(predictions: &Predictions, path: &Path) -> String {
+pub(super) fn predictions(predictions: &Predictions, path: Option<&Path>) -> String {
     let count = predictions.ids.len();
-    let mut text = format!("Wrote predictions for {count} individuals to {}\n", path.display());
+    let mut text = match path {
+        Some(path) => format!("Wrote predictions for {count} individuals to {}\n", path.display()),
+        None => format!("Made predictions for {count} individuals.\n"),
+    };
     text += &match (predictions.family, &predictions.event_value) {
         (Family::Gaussian, _) => String::new(),
         (Family::Binomial, Some(event)) => format!("Each is the probability of '{event}'.\n"),
@@ -128,7 +125,11 @@ pub(super) fn predictions(predictions: &Predictions, path: &Path) -> String {
         (Family::Cox, _) => "Each is a log hazard, relative to an individual with average features.\n".into(),
     };
     if !predictions.missing.is_empty() {
-        text += &format!("No file was given for {}.\n", some_of(&predictions.missing));
+        text += &format!(
+            "No {} was given for {}.\n",
+            path.map_or("frame", |_| "file"),
+            some_of(&predictions.missing)
+        );
     }
     match (0..count).filter(|&row| predictions.blocks(row).next().is_none()).count() {
         0 => text,
@@ -140,9 +141,7 @@ pub(super) fn predictions(predictions: &Predictions, path: &Path) -> String {
 pub(super) fn late_times(predictions: &Predictions) -> Option<String> {
     let last = predictions.last_event()?;
     let late = predictions.times.iter().find(|&&time| time > last)?;
-    Some(format!(
-        "warning: the fit's last event was at {last}, so survival at {late} is given as it was then"
-    ))
+    Some(format!("the fit's last event was at {last}, so survival at {late} is given as it was then"))
 }
 
 fn census<F>(results: &Results<F>) -> String {

@@ -1,7 +1,8 @@
 //! What a site shows while it runs, and after a check.
 
+use super::layout;
 use super::progress::{Meter, Work};
-use super::{layout, screen};
+use super::voice::Voice;
 use crate::site::check::Checked;
 use crate::site::member::Status;
 use crate::types::control::Progress;
@@ -12,7 +13,7 @@ use std::{
 };
 
 pub(super) struct Narrator {
-    quiet: bool,
+    voice: Voice,
     state: Mutex<State>,
 }
 
@@ -25,8 +26,8 @@ struct State {
 }
 
 impl Narrator {
-    pub fn new(quiet: bool) -> Self {
-        Self { quiet, state: Mutex::default() }
+    pub fn new(voice: Voice) -> Self {
+        Self { voice, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -45,7 +46,7 @@ impl Narrator {
                 format!("waiting for {} ({why})", some_of(sites))
             }
             Status::Agreed => {
-                state.meter = Some(Meter::new(self.quiet));
+                state.meter = Some(Meter::new(&self.voice));
                 "all sites are here, with the same study file".into()
             }
             Status::Matching { done, total } => {
@@ -57,8 +58,8 @@ impl Narrator {
                 format!("note: {} records what left this site", path.display())
             }
         };
-        if !self.quiet && state.said.insert(line.clone()) {
-            screen::say(&line);
+        if state.said.insert(line.clone()) {
+            self.voice.remark(line);
         }
     }
 }

@@ -294,7 +294,7 @@ impl JobArgs {
         for (index, (party, level)) in self.noise.iter().enumerate() {
             if self.noise[..index].iter().any(|(other, _)| other == party) {
                 let whom = party.as_ref().map_or("all parties".into(), |party| format!("party '{party}'"));
-                return Err(Error::Usage(format!("--noise is given twice for {whom}")));
+                return Err(Error::Usage(format!("`noise` is given twice for {whom}")));
             }
             match party {
                 Some(party) => drop(noise.by_party.insert(party.clone(), *level)),

@@ -111,18 +111,34 @@ impl Frame {
         move |row| numbers[row].is_nan() && labels.is_none_or(|labels| labels.of(row).is_none())
     }
 
-    /// A copy of some columns.
-    pub fn select(&self, columns: &[usize]) -> Self {
-        Self {
+    /// A frame for each group of columns. Memory is given back as the columns move, so that few are held twice.
+    pub fn split(mut self, groups: &[Vec<usize>]) -> Vec<Self> {
+        const CELLS_HELD_TWICE: usize = 1 << 18;
+        let rows = self.ids.len();
+        let unfilled = |group: &Vec<usize>| Self {
             ids: self.ids.clone(),
             lines: self.lines.clone(),
             unit: self.unit,
             present: self.present.clone(),
-            columns: columns.iter().map(|&column| self.columns[column].clone()).collect(),
-            values: columns.iter().map(|&column| self.column(column)).collect::<Vec<_>>().concat(),
-            stride: self.ids.len(),
+            columns: group.iter().map(|&column| self.columns[column].clone()).collect(),
+            values: vec![0.0; rows * group.len()],
+            stride: rows,
             refusals: Vec::new(),
+        };
+        let mut frames: Vec<_> = groups.iter().map(unfilled).collect();
+        let mut moves = Vec::new();
+        for (frame, group) in groups.iter().enumerate() {
+            moves.extend(group.iter().enumerate().map(|(place, &column)| (column, frame, place)));
         }
+        moves.sort_unstable();
+        for (column, frame, place) in moves.into_iter().rev() {
+            self.values.truncate(column * self.stride + rows);
+            if self.values.capacity() - self.values.len() > CELLS_HELD_TWICE.max(self.values.len() / 32) {
+                self.values.shrink_to_fit();
+            }
+            frames[frame].column_mut(place).1.copy_from_slice(self.column(column));
+        }
+        frames
     }
 
     /// A column's description and its cells.

@@ -76,7 +76,11 @@ pub struct Head {
 impl Head {
     /// Clears what pandas, R and readr call an unnamed first column when they write it out again.
     pub fn unname_row_names(&mut self) {
-        const STAND_INS: [&str; 4] = ["Unnamed: 0", "row.names", "...1", "__index_level_0__"];
-        self.names.iter_mut().take(1).filter(|name| cell::is_among(name, &STAND_INS)).for_each(String::clear);
+        self.names.iter_mut().take(1).filter(|name| is_row_labels(name)).for_each(String::clear);
     }
+}
+
+/// Whether a first column with this name holds the rows' labels.
+pub fn is_row_labels(name: &str) -> bool {
+    cell::is_among(name, &["", "Unnamed: 0", "row.names", "...1", "__index_level_0__"])
 }

@@ -6,6 +6,7 @@ use super::staging::{Claim, Staging};
 use super::{plan_tables, summary, tables};
 use crate::formats::file::begins_with;
 use crate::model::part::Part;
+use crate::model::shelf::Shelf;
 use crate::model::store;
 use crate::transport::runner::Runner;
 use crate::transport::threads::parallel_map;
@@ -22,14 +23,14 @@ use std::{
 pub(crate) struct Document {
     pub name: &'static str,
     /// How it begins. A file of that name that begins otherwise is the user's, and is never replaced.
-    signature: &'static str,
+    pub signature: &'static str,
     render: fn(&Run, &mut dyn Write) -> io::Result<()>,
 }
 
 const TESTS: &str = "tests.csv";
 
 /// Where files must be replaced one by one, the summary comes last, so that a new summary means that all files are new.
-const DOCUMENTS: &[Document] = &[
+pub(super) const DOCUMENTS: &[Document] = &[
     Document {
         name: "coefficients.csv",
         signature: "party,feature,coefficient",
@@ -121,7 +122,7 @@ fn parent(path: &Path) -> &Path {
 /// The most files that are written at a time.
 const WRITERS: usize = 8;
 
-type Render<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'a>;
+pub(super) type Render<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'a>;
 
 /// Writes files under their names in a hidden folder, and waits until they are on disk.
 fn stage(staging: &Staging, folder: &Path, files: Vec<(PathBuf, Render)>) -> Result<(), Error> {
@@ -155,7 +156,7 @@ pub fn save_file(
     staging.switch(&[name]).map_err(Error::io("replace", path))
 }
 
-fn files_of<'a>(run: Option<Run<'a>>, parts: &'a [Part]) -> Vec<(PathBuf, Render<'a>)> {
+pub(super) fn files_of<'a>(run: Option<Run<'a>>, parts: &'a [Part]) -> Vec<(PathBuf, Render<'a>)> {
     let mut files: Vec<(PathBuf, Render)> = Vec::new();
     for part in parts {
         files.push((Part::path(&part.party), Box::new(|out| part.write(out))));
@@ -175,15 +176,26 @@ pub(crate) fn rehearse(folder: &Path, run: Run, parts: &[Part]) -> Result<(), Er
     stage(&staging, folder, files_of(Some(run), parts))
 }
 
-/// Writes this process's model parts, and at process 0 the documents. Once every process has its new files on
-/// disk, all files of a folder are replaced in one step, by the first process that writes there.
+/// Writes this process's model parts, and at process 0 the documents.
 pub(crate) fn save(
     runner: &impl Runner,
     folder: &Path,
     run: Option<Run>,
     parts: &[Part],
 ) -> Result<(), Error> {
-    let files = files_of(run, parts);
+    let parties = parts.first().map_or(&[][..], |part| &part.common.parties);
+    replace(runner, folder, files_of(run, parts), parties, run.is_some())
+}
+
+/// Once every process has its new files on disk, all files of a folder are replaced in one step, by the first process
+/// that writes there. `parties` are those of the whole fit, if this process has any of its parts.
+pub(super) fn replace(
+    runner: &impl Runner,
+    folder: &Path,
+    files: Vec<(PathBuf, Render)>,
+    parties: &[String],
+    has_documents: bool,
+) -> Result<(), Error> {
     let staging = Staging::new(folder, runner.broadcast((runner.process() == 0).then(token))?);
     let mut claim = Ok(None);
     // In turns, each process finds out whether an earlier one has the same folder.
@@ -205,13 +217,13 @@ pub(crate) fn save(
         return runner.barrier().and(staged).and(Err(Error::Failed(failure)));
     }
     if let Some(claim) = claim {
-        let parties = parts.first().map_or(&[][..], |part| &part.common.parties);
-        let mut names = parts.first().map(|part| part.strangers(folder)).unwrap_or_default();
+        let mut names =
+            if parties.is_empty() { Vec::new() } else { Shelf::Folder(folder).strangers(parties) };
         names.extend(parties.iter().map(|party| Part::path(party)).filter(|name| staging.has(name)));
         // A document of an earlier fit that this one lacks would pass for this one's, so it goes.
         let changes = |document: &&Document| {
             staging.has(document.name.as_ref())
-                || run.is_some() && begins_with(&folder.join(document.name), document.signature)
+                || has_documents && begins_with(&folder.join(document.name), document.signature)
         };
         names.extend(DOCUMENTS.iter().filter(changes).map(|document| document.name.into()));
         staging

@@ -5,6 +5,8 @@ mod lock;
 mod plan_tables;
 pub(crate) mod report;
 pub(crate) mod run;
+#[cfg(feature = "cli")]
+pub(crate) mod saved;
 mod staging;
 pub(crate) mod summary;
 pub(crate) mod tables;

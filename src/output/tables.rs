@@ -77,7 +77,7 @@ pub(super) fn write_coefficients(run: &Run, out: &mut dyn Write) -> io::Result<(
 /// How a file of predictions begins.
 pub(crate) const PREDICTIONS_SIGNATURE: &str = "id,prediction";
 
-pub(super) fn write_predictions(predictions: &Predictions, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_predictions(predictions: &Predictions, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let times = predictions.times.iter().map(|time| format!("survival_{}", time + 0.0));
     csv.write_record(["id", "prediction", "blocks"].map(String::from).into_iter().chain(times))?;

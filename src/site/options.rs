@@ -15,6 +15,8 @@ const READING: &str = "Reading";
 const NOISE: &str = "Noise";
 /// Options under this one are not for sites.
 const DEVICES: &str = "Devices";
+/// What an option calls its value, if each use is a list of its own.
+pub(crate) const GROUP: &str = "GROUP";
 /// IDs match only if all sites treat them alike.
 const AGREED_READING: [&str; 2] = ["loose-ids", "row-ids"];
 /// What nobody may choose, with the reason.
@@ -53,11 +55,11 @@ fn forbidden(option: &str) -> Option<&'static str> {
     FORBIDDEN.iter().find(|(flag, _)| *flag == option).map(|(_, reason)| *reason)
 }
 
-fn is_list(arg: &Arg) -> bool {
+pub(crate) fn is_list(arg: &Arg) -> bool {
     value_name(arg).ends_with(",...")
 }
 
-fn value_name(arg: &Arg) -> &str {
+pub(crate) fn value_name(arg: &Arg) -> &str {
     arg.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str())
 }
 
@@ -109,7 +111,7 @@ impl Choice {
                 Value::Boolean(on) if !arg.get_action().takes_values() => vec![None; usize::from(*on)],
                 Value::Array(items) if matches!(arg.get_action(), clap::ArgAction::Append) => {
                     let value = |item: &Value| match item {
-                        Value::Array(names) if value_name(arg) == "GROUP" => {
+                        Value::Array(names) if value_name(arg) == GROUP => {
                             let names = names.iter().map(|name| text(key, name).map(quoted));
                             Ok(names.collect::<Result<Vec<_>, _>>()?.join(","))
                         }
@@ -136,7 +138,7 @@ fn text(key: &str, value: &Value) -> Result<String, String> {
 }
 
 /// A name as an item of a list, which is read as a CSV row.
-fn quoted(name: String) -> String {
+pub(crate) fn quoted(name: String) -> String {
     if name.contains([',', '"']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name }
 }
 
@@ -151,16 +153,19 @@ fn matches<'a>(choices: impl Iterator<Item = &'a Choice>) -> Result<JobArgs, cla
     JobArgs::from_arg_matches(&definitions().try_get_matches_from(words)?)
 }
 
+/// What is wrong, without the parser's advice on usage.
+pub(crate) fn parse_problem(error: &clap::Error) -> String {
+    let message = error.to_string();
+    let first = message.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+    first.map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
 /// The options of a fit in which each of `sites` is a party.
 pub(crate) fn parse<'a>(
     sites: &[String],
     choices: impl Iterator<Item = &'a Choice>,
 ) -> Result<JobArgs, String> {
-    let mut parsed = matches(choices).map_err(|error| {
-        let message = error.to_string();
-        let first = message.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
-        first.map(str::trim).collect::<Vec<_>>().join(" ")
-    })?;
+    let mut parsed = matches(choices).map_err(|error| parse_problem(&error))?;
     parsed.files = sites.iter().map(|site| format!("{site}.csv").into()).collect();
     parsed.reading.check(sites).map_err(|error| error.to_string())?;
     Ok(parsed)

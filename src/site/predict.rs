@@ -17,10 +17,13 @@ impl Site {
     /// Reads this site's file for a prediction, as the fit of `model` read its own.
     pub fn read_for_prediction(&self, model: &Model, file: impl AsRef<Path>) -> Result<NewData, Error> {
         let part = self.part_of(model)?;
-        let options = ReadOptions { loose_ids: part.loose_ids, ..self.reading.clone() };
         let (file, name) = (file.as_ref(), self.name());
-        Ok(NewData::read(file, name, &part.encoding, &options)
+        Ok(NewData::read(file, name, &part.encoding, &self.reading_for(part))
             .map_err(|error| error.of(file.display(), name))?)
+    }
+
+    pub(crate) fn reading_for(&self, part: &Part) -> ReadOptions {
+        ReadOptions { loose_ids: part.loose_ids, ..self.reading.clone() }
     }
 
     /// Predicts for the individuals in `data`, with the blocks that the other sites have of them. The study may

@@ -3,6 +3,7 @@
 use crate::frame::cell::same_name;
 use crate::frame::data::Frame;
 use crate::types::input_error::{Cause, InputError};
+use std::collections::HashMap;
 use wildmatch::WildMatch;
 
 /// A block's name, and its columns' places in the frame.
@@ -16,12 +17,21 @@ pub fn by_hand(
 ) -> Result<(Vec<Block>, Vec<String>), InputError> {
     let (mut blocks, mut matched, mut refusals) = (Vec::<Block>::new(), Vec::new(), Vec::new());
     let mut owners = vec![None::<&String>; frame.columns.len()];
+    // A program may list thousands of columns by name.
+    let mut places = HashMap::<String, Vec<usize>>::new();
+    for (place, column) in frame.columns.iter().enumerate().filter(|_| !patterns.is_empty()) {
+        places.entry(column.name.to_lowercase()).or_default().push(place);
+    }
     for (name, pattern) in patterns {
         let own = pattern.strip_prefix(party).and_then(|rest| rest.strip_prefix(':')).unwrap_or(pattern);
-        let wanted = WildMatch::new_case_insensitive(own);
-        for (place, column) in
-            frame.columns.iter().enumerate().filter(|(_, column)| wanted.matches(&column.name))
-        {
+        let found = if own.contains(['*', '?']) {
+            let wanted = WildMatch::new_case_insensitive(own);
+            (0..owners.len()).filter(|&place| wanted.matches(&frame.columns[place].name)).collect()
+        } else {
+            places.get(&own.to_lowercase()).cloned().unwrap_or_default()
+        };
+        for place in found {
+            let column = &frame.columns[place];
             match owners[place].replace(name) {
                 Some(other) if other != name => {
                     refusals.push(Cause::TwoBlocks(other.clone(), name.clone()).under(&column.name));

@@ -6,7 +6,7 @@ use super::checks::{self, Context};
 use super::encoding::Recorded;
 use super::response::{self, Coding};
 use super::training::{Requested, Table};
-use crate::formats::columns::values::Values;
+use crate::formats::columns::{Columns, values::Values};
 use crate::formats::file::party_name;
 use crate::formats::source::Source;
 use crate::formats::{columns, open};
@@ -71,6 +71,14 @@ impl Input {
     pub fn from_columns(
         party: &str,
         columns: &[(String, Values)],
+        options: &ReadOptions,
+    ) -> Result<Self, InputError> {
+        Self::from_typed(party, columns, options)
+    }
+
+    pub(crate) fn from_typed(
+        party: &str,
+        columns: impl Columns,
         options: &ReadOptions,
     ) -> Result<Self, InputError> {
         let head = columns::head(&columns, &options.limits).map_err(|error| error.of(party, party))?;
@@ -196,13 +204,11 @@ impl Input {
 
     fn tables(&mut self, blocks: Vec<Block>) -> Result<Vec<Table>, InputError> {
         let (count, mut tables) = (blocks.len(), Vec::new());
-        for (name, columns) in blocks {
-            let frame = if count > 1 {
-                self.frame.select(&columns)
-            } else {
-                let unit = self.frame.unit;
-                std::mem::replace(&mut self.frame, Frame { unit, ..Frame::default() })
-            };
+        let unit = self.frame.unit;
+        let whole = std::mem::replace(&mut self.frame, Frame { unit, ..Frame::default() });
+        let (names, groups): (Vec<_>, Vec<_>) = blocks.into_iter().unzip();
+        for (name, frame) in names.into_iter().zip(if count > 1 { whole.split(&groups) } else { vec![whole] })
+        {
             // The first block tells what concerns the whole file.
             let notes = std::mem::take(&mut self.notes);
             let (response, references) = (self.response.clone(), self.references.clone());

@@ -3,7 +3,7 @@
 use super::encoding::Encoding;
 use super::filling::Empties;
 use super::{categories, filling};
-use crate::formats::columns::values::Values;
+use crate::formats::columns::{Columns, values::Values};
 use crate::formats::source::Source;
 use crate::formats::{columns, open};
 use crate::frame::data::Frame;
@@ -33,6 +33,9 @@ pub struct NewData {
     /// Everything that was filled or ignored.
     pub notes: Vec<Note>,
     pub(crate) empties: Empties,
+    /// Where each individual was listed, held or absent, in the order of their IDs.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only data frames keep their order"))]
+    pub(crate) lines: Vec<u64>,
 }
 
 impl NewData {
@@ -71,6 +74,15 @@ impl NewData {
     pub fn from_columns(
         party: &str,
         columns: &[(String, Values)],
+        encoding: &Encoding,
+        options: &ReadOptions,
+    ) -> Result<Self, InputError> {
+        Self::from_typed(party, columns, encoding, options)
+    }
+
+    pub(crate) fn from_typed(
+        party: &str,
+        columns: impl Columns,
         encoding: &Encoding,
         options: &ReadOptions,
     ) -> Result<Self, InputError> {
@@ -143,6 +155,7 @@ impl NewData {
         let spellings = if options.loose_ids { frame.loosen_ids(loose_id) } else { Vec::new() };
         let stored = decode(&mut frame, encoding, &mut notes)?;
         let rows = frame.sorted_rows()?;
+        let lines = rows.iter().map(|&row| frame.lines[row]).collect();
         let [held, absent] = if encoding.columns.is_empty() {
             [rows, Vec::new()]
         } else {
@@ -189,7 +202,7 @@ impl NewData {
             lacking.dedup();
             note_any(&mut notes, Note::NoNeighbours, lacking);
         }
-        Ok(Self { ids: frame.ids, values, absent, spellings, notes, empties })
+        Ok(Self { ids: frame.ids, values, absent, spellings, notes, empties, lines })
     }
 }
 

@@ -240,6 +240,11 @@ impl PartyResults {
 }
 
 impl Coefficient {
+    /// The change in the feature whose effect is drawn. Nobody is a standard deviation more in a category than another.
+    pub(crate) fn step(&self) -> f64 {
+        if self.indicator.is_some() { 1.0 } else { self.scale }
+    }
+
     /// The feature's interval, if it has one.
     pub fn interval(&self) -> Option<&Interval> {
         self.inference.as_ref()?.as_ref().ok()

@@ -42,7 +42,7 @@ impl Columns for &[(String, Values<'_>)] {
     }
 
     fn is_text(&self, column: usize) -> bool {
-        matches!(self[column].1, Values::Text(_) | Values::JoinedText { .. } | Values::Factor { .. })
+        self[column].1.is_text()
     }
 
     fn values(&self, column: usize, _: usize) -> Result<Cow<'_, Values<'_>>, Cause> {

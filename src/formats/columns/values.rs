@@ -5,6 +5,12 @@ use crate::frame::head::Record;
 use crate::types::input_error::Cause;
 use std::borrow::Cow;
 
+/// The powers of ten that a double holds exactly.
+const POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+    1e19, 1e20, 1e21, 1e22,
+];
+
 /// A column of a data frame in memory. Borrowed numbers are copied once, into the party's block.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -34,6 +40,25 @@ pub enum Values<'a> {
 }
 
 impl Values<'_> {
+    /// Numbers of single precision, each taken as the decimal that a file would have.
+    pub fn from_floats(floats: impl Iterator<Item = f32>) -> Self {
+        Self::Numbers(floats.map(as_printed).collect())
+    }
+
+    /// Cells of text, of which a missing one is empty.
+    pub fn joined(cells: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        for cell in cells {
+            text += cell.as_ref();
+            ends.push(text.len());
+        }
+        Self::JoinedText { text, ends }
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self, Self::Text(_) | Self::JoinedText { .. } | Self::Factor { .. })
+    }
+
     pub(crate) fn len(&self) -> usize {
         match self {
             Self::Numbers(values) => values.len(),
@@ -103,6 +128,36 @@ impl Values<'_> {
             ),
             Self::JoinedText { text, ends } => Values::JoinedText { text, ends },
             Self::Factor { levels, codes } => Values::Factor { levels, codes },
+        }
+    }
+}
+
+/// The shortest decimal that gives this float, as CSV has it. Printing and parsing each would be slower than CSV.
+pub(crate) fn as_printed(value: f32) -> f64 {
+    let (wide, size) = (f64::from(value), f64::from(value.abs()));
+    if !(1e-12..1e5).contains(&size) {
+        return if size == 0.0 { wide } else { value.to_string().parse().unwrap_or(wide) };
+    }
+    // Six digits always survive as a float, and nine always identify one.
+    let first = POWERS.partition_point(|power| size * power < 1e5);
+    let mut rounded = POWERS[first..].iter().take(4).map(|power| (wide * power).round_ties_even() / power);
+    rounded.find(|&rounded| rounded as f32 == value).unwrap_or(wide)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_is_the_number_that_it_prints_as() {
+        for value in (0x2000_0001..0x5000_0000).step_by(40_002).map(f32::from_bits).chain([0.1, -999.9, 0.0])
+        {
+            let (found, printed) = (as_printed(value), value.to_string());
+            // Two shortest decimals can be equally near.
+            assert!(
+                found as f32 == value && found.to_string().len() == printed.len(),
+                "{found} for {printed}"
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Parquet's types as values, each the same as a CSV file of the table would give.
 
 use super::pages::{Chunks, KIND};
-use crate::formats::columns::values::Values;
+use crate::formats::columns::values::{Values, as_printed};
 use crate::types::input_error::Cause;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::data_type::{
@@ -10,12 +10,6 @@ use parquet::data_type::{
 use std::cell::Cell;
 
 const SECONDS_A_DAY: i64 = 86_400;
-
-/// The powers of ten that a double holds exactly.
-const POWERS: [f64; 23] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
-    1e19, 1e20, 1e21, 1e22,
-];
 
 /// Text is charged to `room`, since a dictionary can repeat a long one in every row.
 pub fn values(chunks: &Chunks, room: &Cell<u64>) -> Result<Values<'static>, Cause> {
@@ -106,18 +100,6 @@ fn texts(chunks: &Chunks, room: &Cell<u64>) -> Result<Values<'static>, Cause> {
     values.check(rows).map(|()| values)
 }
 
-/// The shortest decimal that gives this float, as CSV has it. Printing and parsing each would be slower than CSV.
-fn as_printed(value: f32) -> f64 {
-    let (wide, size) = (f64::from(value), f64::from(value.abs()));
-    if !(1e-12..1e5).contains(&size) {
-        return if size == 0.0 { wide } else { value.to_string().parse().unwrap_or(wide) };
-    }
-    // Six digits always survive as a float, and nine always identify one.
-    let first = POWERS.partition_point(|power| size * power < 1e5);
-    let mut rounded = POWERS[first..].iter().take(4).map(|power| (wide * power).round_ties_even() / power);
-    rounded.find(|&rounded| rounded as f32 == value).unwrap_or(wide)
-}
-
 fn big_endian(bytes: &[u8]) -> Option<i128> {
     let (&first, rest) = bytes.split_first()?;
     rest.iter()
@@ -149,19 +131,6 @@ fn moment(seconds: i64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_float_is_the_number_that_it_prints_as() {
-        for value in (0x2000_0001..0x5000_0000).step_by(40_002).map(f32::from_bits).chain([0.1, -999.9, 0.0])
-        {
-            let (found, printed) = (as_printed(value), value.to_string());
-            // Two shortest decimals can be equally near.
-            assert!(
-                found as f32 == value && found.to_string().len() == printed.len(),
-                "{found} for {printed}"
-            );
-        }
-    }
 
     #[test]
     fn moments_are_dates() {

@@ -80,19 +80,16 @@ fn has_indicators(rows: &[Ranked]) -> bool {
     rows.iter().any(|(_, feature)| feature.indicator.is_some())
 }
 
-/// The change in a feature whose effect is drawn. Nobody is a standard deviation more in a category than another.
-fn step(feature: &Coefficient) -> f64 {
-    if feature.indicator.is_some() { 1.0 } else { feature.scale }
-}
-
 /// The estimate and its interval's ends, for one step.
 fn per_step(feature: &Coefficient) -> Option<[f64; 3]> {
-    feature.interval().map(|found| [found.estimate, found.low, found.high].map(|value| value * step(feature)))
+    feature
+        .interval()
+        .map(|found| [found.estimate, found.low, found.high].map(|value| value * feature.step()))
 }
 
 fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tested: bool) -> Drawn {
     let marks = rows.iter().flat_map(|(_, feature)| {
-        per_step(feature).into_iter().flatten().chain([feature.value * step(feature)])
+        per_step(feature).into_iter().flatten().chain([feature.value * feature.step()])
     });
     let largest = marks.clone().map(f64::abs).fold(0.0, f64::max);
     let is_ratio = results.ratio_name().is_some();
@@ -137,7 +134,7 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
         }
         let names = rows.iter().map(|row| row.1.feature.as_str());
         cell(&feature_label(feature, names, 29), NAMES, HPos::Left)?;
-        let fitted = feature.value * step(feature);
+        let fitted = feature.value * feature.step();
         let Some((found, [estimate, low, high])) = feature.interval().zip(per_step(feature)) else {
             cell(&figure(fitted), numbers, HPos::Right)?;
             if tested {

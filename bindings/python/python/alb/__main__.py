@@ -1,0 +1,17 @@
+"""The `alb` command."""
+
+import signal
+import sys
+
+from alb import _native
+
+
+def main() -> int:
+    # Python's own handler would wait for the command to end.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

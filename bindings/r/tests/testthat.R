@@ -1,0 +1,4 @@
+library(testthat)
+library(alb)
+
+test_check("alb")

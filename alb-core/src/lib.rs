@@ -14,6 +14,7 @@
 //! | `serial` | A party on a UART. |
 //! | `participant` | The protocol, in order. |
 //! | `setup` | Memory, the handshake, alignment and preparation. |
+//! | `assessment` | Held-out performance, and prediction without some blocks. |
 //! | `inference` | Intervals and tests. |
 //! | `estimators` | Paths, validation, the choice of a fit, and the fit on all rows. |
 //! | `model` | The families, the small model, steps along its gradient, and prediction. |
@@ -27,6 +28,8 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+#[cfg(feature = "assessment")]
+mod assessment;
 mod data;
 mod estimators;
 mod inference;
@@ -41,6 +44,11 @@ mod solver;
 mod types;
 mod wire;
 
+#[cfg(feature = "assessment")]
+pub use assessment::{
+    exact::performance,
+    rule::{Rule, mean_survival},
+};
 pub use data::fill;
 pub use inference::significance::adjust;
 pub use model::predict::add_to_predictor;
@@ -49,6 +57,9 @@ pub use numeric::kernels;
 pub use participant::{Informed, Participant};
 pub use privacy::noise::{Perturber, value_spacing};
 pub use setup::align::responses_agree;
+pub use types::assessment::{
+    Assessment, CalibrationGroup, CommonPattern, Contribution, Forecaster, PartyScore, Performance,
+};
 pub use types::bounds::{
     MAX_BATCH, MAX_CHANNELS, MAX_COMPONENTS, MAX_NOISE, MAX_PARTIES, MAX_SIZE, WIRE_VERSION,
 };

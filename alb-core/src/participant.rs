@@ -1,8 +1,11 @@
 //! The protocol from start to end.
 
+#[cfg(feature = "assessment")]
+use crate::assessment::assess::Assessor;
 use crate::data::layout::{RowSet, Totals};
 use crate::data::prepared::PreparedData;
 use crate::estimators::choice::{Choice, ordinary_lasso};
+use crate::estimators::held_out::Keeper;
 use crate::estimators::{auto, refit};
 use crate::inference::pilot::{self, Folds};
 use crate::inference::{eligibility, intervals, refill};
@@ -17,7 +20,7 @@ use crate::types::bounds::{MAX_BATCH, MAX_CHANNELS, MAX_COMPONENTS, MAX_NOISE, M
 use crate::types::error::Error;
 use crate::types::observer::Event;
 use crate::types::options::{Endpoint, Estimator, Family, IntervalMethod, Limits, Options};
-use crate::types::outcome::{Feature, Outcome, SampleCounts};
+use crate::types::outcome::{Feature, Fit, Outcome, SampleCounts};
 use crate::types::records::{EmptyCell, Privacy, Records, Targets};
 use crate::types::shape::Shape;
 use crate::wire::channel::Channel;
@@ -65,6 +68,8 @@ struct Extras<'a> {
     groups: &'a [&'a [usize]],
     #[cfg(feature = "joint-tests")]
     test_room: &'a mut [f64],
+    /// Empty unless the fit is to be assessed.
+    assessment_room: &'a mut [f64],
 }
 
 impl<'a> Informed<'a> {
@@ -94,6 +99,16 @@ impl<'a> Informed<'a> {
     #[cfg(feature = "joint-tests")]
     pub fn with_groups(mut self, groups: &'a [&'a [usize]], room: &'a mut [f64]) -> Self {
         (self.extras.groups, self.extras.test_room) = (groups, room);
+        self
+    }
+
+    /// Offers to assess the fit on held-out rows. If all fitting parties do, and something is tuned, the result comes as
+    /// [`Event::Assessed`]. It changes no bit of the other results.
+    ///
+    /// `room` has at least [`Shape::assessment_room_len`] numbers, with any contents.
+    #[cfg(feature = "assessment")]
+    pub fn with_assessment(mut self, room: &'a mut [f64]) -> Self {
+        self.extras.assessment_room = room;
         self
     }
 
@@ -245,8 +260,7 @@ impl<'a> Participant<'a> {
             stages
                 .run(&data, width, async |fitters, arena| match part {
                     Part::Fit => {
-                        let choice = choose(fitters, arena).await?;
-                        fit = Some(refit::refit(&mut fitters[0], &choice, features).await?);
+                        fit = Some(estimate(fitters, features, extras.assessment_room, arena).await?);
                         #[cfg(feature = "discom")]
                         if with_intervals && is_published {
                             crate::inference::published::infer(fitters, limits.batch, features, arena)
@@ -305,9 +319,14 @@ impl<'a> Participant<'a> {
         let Self { seat, options, limits, records, features, workspace } = self;
         let (mut arena, targets) = (Arena::new(workspace), records.targets);
         let mut channel = Channel::new(link, 0, seat, records.ids.len(), limits.batch, &mut arena);
-        let agreed =
-            handshake::agree(&mut channel, options, limits, &records, (holders.is_some(), groups.len()))
-                .await?;
+        let agreed = handshake::agree(
+            &mut channel,
+            options,
+            limits,
+            &records,
+            (holders.is_some(), groups.len(), !extras.assessment_room.is_empty()),
+        )
+        .await?;
         let setup = set_up(
             &mut channel,
             (options, agreed),
@@ -318,6 +337,10 @@ impl<'a> Participant<'a> {
             &mut arena,
         )
         .await?;
+        #[cfg(feature = "assessment")]
+        if setup.counts.fitting & !agreed.assessing != 0 {
+            extras.assessment_room = &mut [];
+        }
         enough_rows(&setup.data, &setup.counts)?;
         let with_intervals =
             eligibility::admit(&mut channel, &setup.data, (targets, empty), groups, features).await?;
@@ -378,6 +401,12 @@ impl<'a> Participant<'a> {
         if !groups.is_empty() && extras.test_room.len() < shape.test_room_len() {
             return Err(Error::Workspace { needed: shape.test_room_len(), given: extras.test_room.len() });
         }
+        #[cfg(feature = "assessment")]
+        if let (needed, given @ 1..) = (shape.assessment_room_len(options), extras.assessment_room.len())
+            && given < needed
+        {
+            return Err(Error::Workspace { needed, given });
+        }
         let (needed, given) = (shape.workspace_len(options), self.workspace.len());
         if given < needed { Err(Error::Workspace { needed, given }) } else { Ok(()) }
     }
@@ -422,16 +451,36 @@ fn enough_rows(data: &PreparedData, counts: &SampleCounts) -> Result<(), Error> 
     Ok(())
 }
 
+/// Tunes, fits on all rows and, given `room`, assesses the fit.
+#[cfg_attr(not(feature = "assessment"), allow(unused_variables))]
+async fn estimate<L: Link, const CHANNELS: usize>(
+    fitters: &mut Fitters<'_, L, CHANNELS>,
+    features: &mut [Feature],
+    room: &mut [f64],
+    arena: &mut Arena<'_>,
+) -> Result<Fit, Error> {
+    #[cfg(feature = "assessment")]
+    if !room.is_empty() {
+        let mut assessor = Assessor::new(fitters[0].data, room);
+        let choice = choose(fitters, Keeper(Some(&assessor.held_out)), arena).await?;
+        let fit = refit::refit(&mut fitters[0], &choice, features, &mut assessor.hazards).await?;
+        return assessor.assess(&mut fitters[0], &fit, features).await.map(|()| fit);
+    }
+    let choice = choose(fitters, Keeper(None), arena).await?;
+    refit::refit(&mut fitters[0], &choice, features, &mut []).await
+}
+
 /// Tunes the estimator.
 async fn choose<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
+    keeper: Keeper<'_, '_>,
     #[cfg_attr(not(feature = "discom"), allow(unused_variables))] arena: &mut Arena<'_>,
 ) -> Result<Choice, Error> {
     match fitters[0].data.options.estimator {
-        Estimator::Auto | Estimator::Refined => auto::choose(fitters).await,
-        Estimator::MeanFill | Estimator::CompleteCase => ordinary_lasso(fitters).await,
+        Estimator::Auto | Estimator::Refined => auto::choose(fitters, keeper).await,
+        Estimator::MeanFill | Estimator::CompleteCase => ordinary_lasso(fitters, keeper).await,
         #[cfg(feature = "discom")]
-        Estimator::Discom => crate::estimators::discom::choose(fitters, &mut arena.temporary()).await,
+        Estimator::Discom => crate::estimators::discom::choose(fitters, keeper, &mut arena.temporary()).await,
         #[cfg(not(feature = "discom"))]
         Estimator::Discom => unreachable!("the handshake refuses what a build lacks"),
     }

@@ -50,7 +50,10 @@ impl Journal {
                 self.analysed = (0..places.len()).filter(|&row| (places[row] as usize) < count).collect()
             }
             Event::Sweep { violation } => self.violations.push(violation),
-            Event::Progress { .. } | Event::Pilot { .. } | Event::PrecisionColumn { .. } => {}
+            Event::Assessed(_)
+            | Event::Progress { .. }
+            | Event::Pilot { .. }
+            | Event::PrecisionColumn { .. } => {}
         }
     }
 }

@@ -97,9 +97,24 @@ impl Scalars for Totals {}
 
 impl Totals {
     pub fn add(&mut self, value: f64) {
-        self.count += 1.0;
-        self.sum += value;
-        self.squares += value * value;
+        self.add_weighted(1.0, value);
+    }
+
+    pub fn add_weighted(&mut self, weight: f64, value: f64) {
+        self.count += weight;
+        self.sum += weight * value;
+        self.squares += weight * value * value;
+    }
+}
+
+#[cfg(feature = "assessment")]
+impl Totals {
+    pub fn mean(&self) -> f64 {
+        self.sum / self.count
+    }
+
+    pub fn variance(&self) -> f64 {
+        (self.squares / self.count - self.mean() * self.mean()).max(0.0)
     }
 }
 

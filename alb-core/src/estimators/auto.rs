@@ -3,6 +3,7 @@
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
 use crate::estimators::choice::{Choice, Chosen};
+use crate::estimators::held_out::Keeper;
 use crate::estimators::path::{self, Path, Series};
 use crate::estimators::search::{Best, search_all, search_needed};
 use crate::estimators::validation::{self, Validation, error_of_sum};
@@ -68,13 +69,17 @@ async fn null_losses<L: Link>(fitter: &mut Fitter<'_, L>) -> Result<Validation, 
 
 pub async fn choose<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
+    keeper: Keeper<'_, '_>,
 ) -> Result<Choice, Error> {
     let (data, rows) = (fitters[0].data, RowSet::LABELLED);
     let null = null_losses(&mut fitters[0]).await?;
+    if let Some(mut held_out) = keeper.get() {
+        held_out.consider(&mut fitters[0], (None, 0..data.layout.folds), &|_| 0.0);
+    }
     let pooled = path::plain(data.options.family, rows, Matrix::POOLED);
     let first = path::entry(&mut fitters[0], pooled, Penalty::Fixed(1.0)).await?;
     let mean_fill = Path::lasso(Candidate::MeanFill, rows, Series::new(first, RATIO, MEAN_FILL_PENALTIES));
-    let safe = search_needed(fitters, &mean_fill, PATIENCE, Some(&null)).await?;
+    let safe = search_needed(fitters, &mean_fill, PATIENCE, (Some(&null), keeper)).await?;
 
     let unit = Penalty::Scaled { level: 1.0, concavity: 0.0 };
     let entry = path::entry(&mut fitters[0], path::refined(rows, 0.0), unit).await?;
@@ -88,9 +93,19 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
         Path { candidate: Candidate::Refined(recipe), rows, series, entry }
     });
     let mut bests = [None; RECIPES.len()];
-    search_all(fitters, &paths, PATIENCE, Some(&null), &mut bests).await?;
+    search_all(fitters, &paths, PATIENCE, (Some(&null), keeper), &mut bests).await?;
 
     let refined = paths.into_iter().zip(bests).filter_map(|(path, best)| Some((path, best?)));
+    if let Some(mut held_out) = keeper.get() {
+        for fold in 0..data.layout.folds {
+            let blind = |(path, best): (Path, Best)| {
+                (path, Best { validation: best.validation.blind_to(fold, data.layout.folds), ..best })
+            };
+            let choice = blend(data, blind((mean_fill, safe)), refined.clone().map(blind), entry);
+            let weights = |chosen: &Chosen| (chosen.path.candidate, [chosen.weight, chosen.fallback_weight]);
+            held_out.choose(fold, choice.iter().map(weights));
+        }
+    }
     Ok(blend(data, (mean_fill, safe), refined, entry))
 }
 

@@ -2,6 +2,7 @@
 
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
+use crate::estimators::held_out::Keeper;
 use crate::estimators::path::{self, Path, Series};
 use crate::estimators::search::{Best, search_needed};
 use crate::model::fitter::{Fitter, Fitters};
@@ -60,6 +61,7 @@ pub async fn lasso_series<L: Link>(
 /// Chooses the penalty of the ordinary lasso on some rows.
 pub async fn ordinary_lasso<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
+    keeper: Keeper<'_, '_>,
 ) -> Result<Choice, Error> {
     let data = fitters[0].data;
     let (candidate, rows) = match data.options.estimator {
@@ -70,8 +72,9 @@ pub async fn ordinary_lasso<L: Link, const CHANNELS: usize>(
     let best = if path.series.fixed.is_some() {
         None
     } else {
-        Some(search_needed(fitters, &path, PATIENCE, None).await?)
+        Some(search_needed(fitters, &path, PATIENCE, (None, keeper)).await?)
     };
+    keeper.choose_for_all(candidate);
     let mut chosen = Chosen::alone(data, path, best.as_ref());
     // The fit on all rows needs only the chosen penalty of a grid, and gets there in longer steps.
     if data.options.grid.is_some() {

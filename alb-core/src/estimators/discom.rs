@@ -2,6 +2,7 @@
 
 use crate::data::layout::RowSet;
 use crate::estimators::choice::{Choice, Chosen, PATIENCE, lasso_series};
+use crate::estimators::held_out::{Keeper, MOST_PATHS};
 use crate::estimators::path::Path;
 use crate::estimators::search::{NOTHING_CONVERGED, search_all};
 use crate::estimators::spectrum::Lanczos;
@@ -27,6 +28,7 @@ const ROUGH: f64 = 5e-3;
 const FINE: f64 = 1e-7;
 
 const PATHS: usize = RATIOS.len() * SHARES.len();
+const _: () = assert!(PATHS <= MOST_PATHS);
 
 /// An eigenvalue may lie this far below zero by rounding.
 const ROUNDING: f64 = 1e-9;
@@ -55,6 +57,7 @@ fn safe_factor(alpha1: f64, lowest: f64) -> f64 {
 
 pub async fn choose<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
+    keeper: Keeper<'_, '_>,
     arena: &mut Arena<'_>,
 ) -> Result<Choice, Error> {
     let (data, lanes) = (fitters[0].data, fitters[0].lanes.len());
@@ -110,10 +113,11 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
     }
 
     let mut bests = [None; PATHS];
-    search_all(fitters, &paths, PATIENCE, None, &mut bests[..paths.len()]).await?;
+    search_all(fitters, &paths, PATIENCE, (None, keeper), &mut bests[..paths.len()]).await?;
     let found = paths.iter().zip(bests).filter_map(|(path, best)| Some((path, best?)));
     let (&path, best) = found
         .min_by(|a, b| a.1.validation.loss().total_cmp(&b.1.validation.loss()))
         .ok_or(NOTHING_CONVERGED)?;
+    keeper.choose_for_all(path.candidate);
     Ok([Chosen::alone(data, path, Some(&best))].into_iter().collect())
 }

@@ -4,6 +4,7 @@ pub mod auto;
 pub mod choice;
 #[cfg(feature = "discom")]
 pub mod discom;
+pub mod held_out;
 pub mod path;
 pub mod refit;
 pub mod search;

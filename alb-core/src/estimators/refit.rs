@@ -13,6 +13,7 @@ use crate::types::error::Error;
 use crate::types::observer::{Event, Stage};
 use crate::types::options::{Estimator, Family};
 use crate::types::outcome::{Component, Feature, Fit};
+use crate::types::risk::Hazard;
 use crate::wire::link::Link;
 use crate::wire::message::Scalars;
 use bytemuck::{Pod, Zeroable};
@@ -71,10 +72,12 @@ fn add_coefficients<L>(fitter: &Fitter<'_, L>, lane: usize, shares: [f64; 2], fe
     }
 }
 
+/// `hazards` receives a Cox model's baseline, as far as it has room.
 pub async fn refit<L: Link>(
     fitter: &mut Fitter<'_, L>,
     choice: &Choice,
     features: &mut [Feature],
+    hazards: &mut [Hazard],
 ) -> Result<Fit, Error> {
     let data @ PreparedData { layout, observer, options, roles, .. } = fitter.data;
     // What the weights leave goes to the fit of the adjusted features alone.
@@ -119,11 +122,11 @@ pub async fn refit<L: Link>(
         add_coefficients(fitter, lane, [chosen.weight, chosen.fallback_weight], features);
     }
     for (period, end) in data.timeline.periods.iter().enumerate() {
-        observer(Event::Baseline {
-            time: end.time,
-            hazard: level.hazard(period),
-            fallback: fallback_level.hazard(period),
-        });
+        let (time, hazard, fallback) = (end.time, level.hazard(period), fallback_level.hazard(period));
+        observer(Event::Baseline { time, hazard, fallback });
+        if let Some(point) = hazards.get_mut(period) {
+            *point = Hazard { time, hazard, fallback };
+        }
     }
     // A Cox model has no intercept beside its baseline hazard.
     let [baseline, fallback_baseline] = [level, fallback_level].map(|level| {

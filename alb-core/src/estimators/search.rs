@@ -2,6 +2,7 @@
 
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
+use crate::estimators::held_out::Keeper;
 use crate::estimators::path::{self, Path};
 use crate::estimators::validation::{self, Validation};
 use crate::model::fitter::{Fitter, Fitters};
@@ -50,6 +51,17 @@ fn criterion(data: &PreparedData, candidate: Candidate, validation: &Validation)
     }
 }
 
+/// One fold's part of that, up to a factor.
+fn fold_criterion(candidate: Candidate, validation: &Validation, fold: usize) -> f64 {
+    match candidate {
+        Candidate::MeanFill => {
+            validation.complete[fold] + validation.partials.get(fold).map_or(0.0, |&sum| sum.into())
+        }
+        Candidate::CompleteCase => validation.complete[fold],
+        Candidate::Discom { .. } | Candidate::Refined(_) => validation.losses[fold],
+    }
+}
+
 /// Walks this team's folds until `patience` penalties in a row have brought no progress, or the fits have too many
 /// features or fail to converge. A `needed` path must get somewhere. Given the `null` fit's losses, the best fit's
 /// loss comes from a small model of the held-out rows.
@@ -58,7 +70,7 @@ async fn search<L: Link>(
     replicas: &mut ReplicaGroup,
     path: &Path,
     (patience, needed): (usize, bool),
-    null: Option<&Validation>,
+    (null, keeper): (Option<&Validation>, Keeper<'_, '_>),
 ) -> Result<Option<Best>, Error> {
     let data @ PreparedData { layout, options, .. } = fitter.data;
     let folds = replicas.own_folds(layout.folds);
@@ -110,6 +122,10 @@ async fn search<L: Link>(
                 score,
             });
         }
+        if let Some(mut held_out) = keeper.get() {
+            let loss = |fold| fold_criterion(path.candidate, &validation, fold);
+            held_out.consider(fitter, (Some(path.candidate), folds.clone()), &loss);
+        }
         let is_empty = score.active <= data.roles.adjusted;
         stale = if value < least - NEGLIGIBLE || is_empty { 0 } else { stale + 1 };
         if value < least {
@@ -141,14 +157,18 @@ pub async fn search_all<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
     paths: &[Path],
     patience: usize,
-    null: Option<&Validation>,
+    (null, keeper): (Option<&Validation>, Keeper<'_, '_>),
     bests: &mut [Option<Best>],
 ) -> Result<(), Error> {
     let (folds, slots) = (fitters[0].data.layout.folds, Cell::from_mut(&mut *bests).as_slice_of_cells());
+    if let Some(mut held_out) = keeper.get() {
+        held_out.admit(paths.iter().map(|path| path.candidate));
+    }
     let pieces = ReplicaGroup::pieces(fitters[0].channel.endpoint, paths.len(), folds);
     tasks::share(fitters, Stage::Tuning, pieces, async |fitter: &mut Fitter<L>, piece| {
         let (index, mut replicas) = (piece % paths.len(), ReplicaGroup::of_piece(piece, pieces, paths.len()));
-        let best = search(fitter, &mut replicas, &paths[index], (patience, paths.len() == 1), null).await?;
+        let best = search(fitter, &mut replicas, &paths[index], (patience, paths.len() == 1), (null, keeper))
+            .await?;
         slots[index].set(best.filter(|_| replicas.is_led_here()));
         Ok(())
     })
@@ -161,10 +181,10 @@ pub async fn search_needed<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
     path: &Path,
     patience: usize,
-    null: Option<&Validation>,
+    (null, keeper): (Option<&Validation>, Keeper<'_, '_>),
 ) -> Result<Best, Error> {
     let mut best = [None];
-    search_all(fitters, core::slice::from_ref(path), patience, null, &mut best).await?;
+    search_all(fitters, core::slice::from_ref(path), patience, (null, keeper), &mut best).await?;
     best[0].ok_or(NOTHING_CONVERGED)
 }
 

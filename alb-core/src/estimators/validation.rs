@@ -22,6 +22,8 @@ use serde::{Deserialize, Serialize};
 
 const LABELLED: [usize; 2] = [COMPLETE, PARTIAL];
 
+const PARTIALS: usize = if cfg!(feature = "assessment") { MAX_BATCH } else { 0 };
+
 /// Sums over held-out rows. A numeric response has unit variance, and its deviance is the squared error.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Validation {
@@ -33,6 +35,8 @@ pub struct Validation {
     pub complete: [f64; MAX_BATCH],
     /// The deviance on the other labelled rows, with absent blocks at their means.
     pub partial: f64,
+    /// The same for each fold, as far as an assessment needs it.
+    pub partials: [f32; PARTIALS],
     /// The nonzero coefficients of all folds together.
     pub active: f64,
 }
@@ -44,6 +48,16 @@ pub fn error_of_sum(terms: impl ExactSizeIterator<Item = f64> + Clone) -> f64 {
     libm::sqrt(terms.map(|term| (term - mean) * (term - mean)).sum::<f64>() * folds / (folds - 1.0))
 }
 
+/// Estimates the sum of the folds' losses so that one fold's luck has no part in it.
+///
+/// To leave its loss out is not enough. The other folds' fits have learnt from its rows, so a chance agreement between
+/// it and them lowers their losses as it lowers its own. Most of its loss is therefore taken off theirs as well.
+pub fn blind_sum(folds: usize, fold: usize, loss: &dyn Fn(usize) -> f64) -> f64 {
+    let (count, all) = (folds as f64, (0..folds).map(loss).sum::<f64>());
+    let removed = 1.0 + (count - 2.0) / (count - 1.0);
+    (all - removed * loss(fold)) * count / (count - removed)
+}
+
 impl Validation {
     pub fn loss(&self) -> f64 {
         self.losses.iter().sum()
@@ -51,6 +65,14 @@ impl Validation {
 
     pub fn complete_total(&self) -> f64 {
         self.complete.iter().sum()
+    }
+
+    /// With one fold's terms changed so that each sum is the [blind](blind_sum) one.
+    pub fn blind_to(mut self, fold: usize, folds: usize) -> Self {
+        for terms in [&mut self.losses, &mut self.complete] {
+            terms[fold] += blind_sum(folds, fold, &|other| terms[other]) - terms.iter().sum::<f64>();
+        }
+        self
     }
 
     pub fn score(&self, data: &PreparedData) -> Score {
@@ -92,6 +114,9 @@ async fn collect<L: Link>(
     for (fold, terms) in terms.iter().enumerate() {
         (sums.losses[fold], sums.complete[fold]) = (terms.loss, terms.deviances[COMPLETE]);
         sums.partial += terms.deviances[PARTIAL];
+        if let Some(partial) = sums.partials.get_mut(fold) {
+            *partial = terms.deviances[PARTIAL] as f32;
+        }
         sums.active += terms.active;
     }
     Ok(sums)

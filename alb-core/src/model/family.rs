@@ -4,7 +4,7 @@ use crate::numeric::scalar::exp;
 use crate::types::options::Family;
 
 /// The nine-point Gauss-Hermite rule for a standard normal variable, as nodes and masses.
-const NODES: [(f64, f64); 9] = [
+pub const NODES: [(f64, f64); 9] = [
     (-4.512_745_863_399_783, 2.234_584_400_774_658e-5),
     (-3.205_429_002_856_47, 2.789_141_321_231_769e-3),
     (-2.076_847_978_677_83, 4.991_640_676_521_788e-2),

@@ -14,6 +14,7 @@ use crate::types::bounds::{MAX_BATCH, MAX_COMPONENTS};
 use crate::types::error::Error;
 use crate::types::options::Options;
 use crate::types::shape::Shape;
+use crate::wire::channel::Channel;
 use crate::wire::link::Link;
 use crate::wire::message::Kind;
 use crate::wire::rounding::Rounding;
@@ -163,21 +164,67 @@ impl Predictors<'_> {
         }
         for slots in slots.chunks(batch.per_message()) {
             for peer in batch.channel.peers() {
-                let mut message = batch.channel.receive(peer, Kind::Predictors).await?;
-                for &slot in slots {
-                    let mut size = [Size::default()];
-                    let fields: &mut [f64] = bytemuck::cast_slice_mut(&mut size);
-                    let numbers = message.numbers(fields.len())?;
-                    fields.iter_mut().zip(numbers).for_each(|(field, number)| *field = number);
-                    self.resize(slot, peer, size[0]);
-                    let column = self.column(slot, peer);
-                    let sums = [(&mut self.values.rows_mut()[column], 1.0), (&mut [], 0.0)];
-                    layout.add_rounded((&mut message, block.kernels), (peer, RowSet::LABELLED, &[]), sums)?;
-                }
-                message.finish()?;
+                self.receive(&mut batch.channel, batch.data, peer, slots).await?;
             }
         }
         Ok(())
+    }
+
+    /// Fills a slot with each party's `own` predictor, rounded in steps of at most `step`.
+    #[cfg(feature = "assessment")]
+    pub async fn share<L: Link>(
+        &mut self,
+        channel: &mut Channel<'_, L>,
+        data: &PreparedData<'_>,
+        slot: usize,
+        (own, step): (crate::privacy::released::Released<'_>, f64),
+    ) -> Result<(), Error> {
+        let (layout, kernels) = (&data.layout, data.block.kernels);
+        let values = own.part(0..layout.own().class(PARTIAL).end);
+        let size = Size { square: kernels.dot(&values, &values) / values.len() as f64, ..Size::default() };
+        let rounding =
+            Rounding::fitting(kernels.measure(&values).0, step.min(COARSEST * libm::sqrt(size.square)));
+        for party in each(layout.fitting) {
+            let column = self.column(slot, party);
+            self.values.rows_mut()[column].fill(0.0);
+        }
+        self.resize(slot, layout.party, size);
+        let column = self.column(slot, layout.party);
+        rounding.add(kernels, &mut self.values.rows_mut()[column], &values);
+        channel.begin_round()?;
+        for peer in channel.peers() {
+            let len = channel.compose(|body| {
+                body.scalars(bytemuck::cast_slice(&[size]))?;
+                layout.write_rounded((body, kernels), (own, rounding), peer, RowSet::LABELLED)
+            })?;
+            channel.send(peer, Kind::Predictors, len).await?;
+        }
+        for peer in channel.peers() {
+            self.receive(channel, data, peer, &[slot]).await?;
+        }
+        Ok(())
+    }
+
+    /// Adds what a peer's next message has to its predictors in some slots.
+    async fn receive<L: Link>(
+        &mut self,
+        channel: &mut Channel<'_, L>,
+        PreparedData { block, layout, .. }: &PreparedData<'_>,
+        peer: usize,
+        slots: &[usize],
+    ) -> Result<(), Error> {
+        let mut message = channel.receive(peer, Kind::Predictors).await?;
+        for &slot in slots {
+            let mut size = [Size::default()];
+            let fields: &mut [f64] = bytemuck::cast_slice_mut(&mut size);
+            let numbers = message.numbers(fields.len())?;
+            fields.iter_mut().zip(numbers).for_each(|(field, number)| *field = number);
+            self.resize(slot, peer, size[0]);
+            let column = self.column(slot, peer);
+            let sums = [(&mut self.values.rows_mut()[column], 1.0), (&mut [], 0.0)];
+            layout.add_rounded((&mut message, block.kernels), (peer, RowSet::LABELLED, &[]), sums)?;
+        }
+        message.finish()
     }
 
     /// Brings this party's predictor in a slot up to its lane, which lends the room for the difference.

@@ -37,6 +37,9 @@ pub struct Agreement {
     pub noise: f64,
     /// Whether every party agrees to compare responses.
     pub compare_responses: bool,
+    /// Bit k is set if party k offers to assess the fit.
+    #[cfg_attr(not(feature = "assessment"), allow(dead_code))]
+    pub assessing: u64,
 }
 
 pub async fn agree<L: Link>(
@@ -44,7 +47,7 @@ pub async fn agree<L: Link>(
     options: Options,
     limits: Limits,
     records: &Records<'_>,
-    (holders_lent, groups): (bool, usize),
+    (holders_lent, groups, assesses): (bool, usize, bool),
 ) -> Result<Agreement, Error> {
     let (noise, compare_responses) = (records.privacy.level(), records.compare_responses);
     let capacity = u32::try_from(channel.capacity()).unwrap_or(u32::MAX);
@@ -58,12 +61,13 @@ pub async fn agree<L: Link>(
         compare_responses,
         holders_lent,
         groups,
-        capabilities: Capabilities::BUILT,
+        capabilities: Capabilities::BUILT.with(Capability::Assessment, assesses),
     };
     let len = channel.compose(|body| body.value(&(WIRE_VERSION, own)))?;
     channel.broadcast(Kind::Hello, len).await?;
 
-    let mut agreed = Agreement { limits, capacity: capacity as usize, noise, compare_responses };
+    let assessing = u64::from(assesses) << channel.endpoint.party;
+    let mut agreed = Agreement { limits, capacity: capacity as usize, noise, compare_responses, assessing };
     for party in channel.peers() {
         let mut message = channel.receive(party, Kind::Hello).await?;
         let version = message.value()?;
@@ -90,6 +94,7 @@ pub async fn agree<L: Link>(
         agreed.capacity = agreed.capacity.min(hello.capacity as usize);
         agreed.noise = agreed.noise.max(hello.noise);
         agreed.compare_responses &= hello.compare_responses;
+        agreed.assessing |= u64::from(hello.capabilities.has(Capability::Assessment)) << party;
     }
     // Checked last, so that the others have heard of it and name this party too.
     own.check_capabilities(channel.endpoint.party)?;

@@ -10,6 +10,9 @@ pub enum Capability {
     Discom,
     /// Tests of groups of features: the Cargo feature `joint-tests`.
     JointTests,
+    /// Held-out performance, and what predicts without a block: the Cargo feature `assessment`. A fit in which any
+    /// party lacks it goes on without.
+    Assessment,
 }
 
 impl Display for Capability {
@@ -17,6 +20,7 @@ impl Display for Capability {
         f.write_str(match self {
             Self::Discom => "the estimator discom",
             Self::JointTests => "joint tests",
+            Self::Assessment => "the assessment of a fit",
         })
     }
 }
@@ -26,11 +30,15 @@ impl Display for Capability {
 pub struct Capabilities(u32);
 
 impl Capabilities {
-    /// Those of this build.
+    /// Those of this build that need nothing from its caller.
     pub const BUILT: Self = Self(
         (cfg!(feature = "discom") as u32) << Capability::Discom as u32
             | (cfg!(feature = "joint-tests") as u32) << Capability::JointTests as u32,
     );
+
+    pub fn with(self, capability: Capability, has: bool) -> Self {
+        Self(self.0 | u32::from(has) << capability as u32)
+    }
 
     pub fn has(self, capability: Capability) -> bool {
         self.0 >> capability as u32 & 1 == 1

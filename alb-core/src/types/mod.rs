@@ -1,5 +1,6 @@
 //! What a caller hands to a fit, and gets back.
 
+pub mod assessment;
 pub mod bounds;
 pub mod capabilities;
 pub mod error;

@@ -1,5 +1,6 @@
 //! Progress and diagnostics, for callers that have room to keep them.
 
+use crate::types::assessment::Assessment;
 use crate::types::outcome::{Candidate, JointTest, NoInterval, Score};
 
 /// Something that has happened in a fit. Any closure that takes one can watch.
@@ -86,6 +87,9 @@ pub enum Event<'a> {
         /// The test, or why the first of its features could not be tested if none could.
         result: Result<JointTest, NoInterval>,
     },
+    /// What held-out predictions say of the fit, if that was [asked for](crate::Informed::with_assessment). All fitting
+    /// parties of team 0 see it.
+    Assessed(&'a Assessment<'a>),
     /// A sweep in the last solve of the heaviest component, or the check of every feature that ends it.
     Sweep {
         /// The largest violation of the optimality conditions that any party found.

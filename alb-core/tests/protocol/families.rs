@@ -7,7 +7,7 @@ use alb_core::{Error, Estimator, Family, Limits, Options, Targets};
 const FAMILIES: [Family; 2] = [Family::Binomial, Family::Cox];
 
 /// A study whose responses follow from its numeric ones. Times are whole numbers, so that many are tied.
-fn draw(design: &Design, family: Family, seed: u64) -> Vec<Party> {
+pub fn draw(design: &Design, family: Family, seed: u64) -> Vec<Party> {
     let mut parties = design.draw(seed);
     for party in &mut parties {
         for (&individual, y) in party.individuals.iter().zip(&mut party.response).filter(|(_, y)| !y.is_nan())

@@ -147,7 +147,7 @@ fn a_party_that_lacks_a_capability_is_named_only_if_the_fit_needs_it() {
         (vec![bytes], 0)
     };
     let fit = |estimator| {
-        Run { options: with(estimator), fault: Some(&bare), ..Run::default() }
+        Run { options: with(estimator), fault: Some(&bare), assesses: &|party| party != 2, ..Run::default() }
             .fit(&Design::pairs(20, 2).draw(1))
     };
     assert_eq!(fit(Estimator::Discom), Err(Error::Unsupported { party: 2, capability: Capability::Discom }));

@@ -1,5 +1,6 @@
 //! The protocol as a whole, with all parties on one thread.
 
+mod assessment;
 mod cancelling;
 mod data;
 mod families;

@@ -76,6 +76,8 @@ pub struct Run<'a> {
     pub adjusted: &'a dyn Fn(usize) -> &'static [usize],
     /// A party's members of each group to test.
     pub groups: &'a dyn Fn(usize) -> &'static [&'static [usize]],
+    /// Whether a party offers to assess the fit.
+    pub assesses: &'a dyn Fn(usize) -> bool,
     /// Whether an endpoint's caller has cancelled.
     pub cancelled: Option<&'a dyn Fn(usize) -> bool>,
 }
@@ -96,6 +98,7 @@ impl Default for Run<'_> {
             empty: &|_| vec![],
             adjusted: &|_| &[],
             groups: &|_| &[],
+            assesses: &|_| true,
             cancelled: None,
         }
     }
@@ -201,6 +204,7 @@ struct Memory {
     holders: Option<Vec<u64>>,
     empty: Vec<EmptyCell>,
     test_room: Vec<f64>,
+    assessment_room: Vec<f64>,
 }
 
 impl Run<'_> {
@@ -245,7 +249,8 @@ impl Run<'_> {
                 .with_empty_cells(&mut memory.empty)
                 .with_exact_events(true)
                 .with_adjusted((self.adjusted)(seat.party))
-                .with_groups((self.groups)(seat.party), &mut memory.test_room);
+                .with_groups((self.groups)(seat.party), &mut memory.test_room)
+                .with_assessment(&mut memory.assessment_room);
             let fit: Pin<Box<dyn Future<Output = _>>> = match &memory.holders {
                 Some(holders) => Box::pin(participant.with_holders(holders).fit::<4>(link, observer)),
                 None => Box::pin(participant.fit::<4>(link, observer)),
@@ -294,6 +299,14 @@ impl Run<'_> {
             key: (self.key)(seat.party),
             holders: (self.holders)(seat.party),
             empty: (self.empty)(seat.party),
+            assessment_room: vec![
+                f64::NAN;
+                if (self.assesses)(seat.party) {
+                    shape.assessment_room_len(&self.options)
+                } else {
+                    0
+                }
+            ],
             test_room: vec![
                 f64::NAN;
                 if (self.groups)(seat.party).is_empty() { 0 } else { shape.test_room_len() }

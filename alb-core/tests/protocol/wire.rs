@@ -62,7 +62,7 @@ fn messages_have_the_documented_bytes() {
         "03088008",                                               // channels, batch, capacity
         "0000000000000000",                                       // noise
         "01",                                                     // compare responses
-        "000003", // holders lent, groups to test, capabilities
+        "000007", // holders lent, groups to test, capabilities
     ];
     assert_eq!(sent[0], hello.concat());
     // Four IDs and no more to come. The first is the SHA-256 of "3", and has a response.

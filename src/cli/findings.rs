@@ -15,6 +15,8 @@ const FINDINGS: usize = 10;
 const TESTS: usize = 10;
 const PARTY_WIDTH: usize = 18;
 const NAME_WIDTH: usize = 32;
+/// For a name with its reference category.
+const LABEL_WIDTH: usize = 44;
 
 pub(super) fn findings(results: &Results) -> Vec<String> {
     [features(results), tests(results), without_interval(results).into_iter().collect()].concat()
@@ -49,7 +51,8 @@ fn features(results: &Results) -> Vec<String> {
     let Some((_, first)) = strongest.first() else { return Vec::new() };
     let (shown, ratio) = (&strongest[..FINDINGS.min(strongest.len())], results.ratio_name());
     let label = |&(party, feature): &(&PartyResults, &Coefficient)| {
-        feature_label(feature, party.features.iter().map(|other| other.feature.as_str()), NAME_WIDTH)
+        let room = if feature.indicator.is_some() { LABEL_WIDTH } else { NAME_WIDTH };
+        feature_label(feature, party.features.iter().map(|other| other.feature.as_str()), room)
     };
     let labels = told_apart(shown.iter().map(label).collect(), |row| shown[row].1.label());
     let row = |(&(party, feature), label): (&(&PartyResults, &Coefficient), String)| {
@@ -59,9 +62,11 @@ fn features(results: &Results) -> Vec<String> {
                 let tests = [found.p_value, found.p_holm, found.q_value].map(probability);
                 [estimate, format!("[{low}, {high}]")].into_iter().chain(tests).collect()
             }
-            None => [feature.value, feature.value * feature.scale]
-                .map(|value| effects([value], ratio.is_some()).concat())
-                .into(),
+            None => {
+                let per_deviation = feature.indicator.is_none().then_some(feature.value * feature.scale);
+                let shown = |value| effects([value], ratio.is_some()).concat();
+                vec![shown(feature.value), per_deviation.map(shown).unwrap_or_default()]
+            }
         };
         [vec![party_name(results, party), label], numbers].concat()
     };

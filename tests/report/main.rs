@@ -62,7 +62,7 @@ fn the_example_shows_its_results() {
     assert_eq!(rows.len(), 39);
     for (place, ((party, name, cells), (holder, feature))) in rows.iter().zip(results.strongest()).enumerate()
     {
-        assert_eq!((&results.parties[*party].name, name), (&holder.name, &feature.feature));
+        assert_eq!((&results.parties[*party].name, name), (&holder.name, &feature.label()));
         let found = feature.interval().unwrap();
         let values = [
             feature.value,
@@ -218,7 +218,7 @@ fn names_add_no_markup() {
     }
     assert!(!page.contains(['\u{202e}', '\u{1b}']));
     let rows = embedded_rows(&page);
-    assert!(HOSTILE[..7].iter().all(|name| rows.iter().any(|row| row.1 == *name)));
+    assert!(HOSTILE[..7].iter().all(|name| rows.iter().any(|row| row.1.starts_with(name))));
 }
 
 #[test]

@@ -44,13 +44,13 @@ impl askama::filters::HtmlSafe for FeatureTable<'_> {}
 struct Data<'a> {
     page: usize,
     parties: Vec<Cow<'a, str>>,
-    rows: Vec<Row<'a>>,
+    rows: Vec<Row>,
 }
 
 /// The party's index, the name, and the other cells as they are shown, with `|` between them. In a row with
 /// three such cells, the last is the reason for having no interval.
 #[derive(Serialize)]
-struct Row<'a>(usize, Cow<'a, str>, String);
+struct Row(usize, String, String);
 
 impl<'a> FeatureTable<'a> {
     pub fn new(results: &'a Results, ranked: &[Ranked<'a>]) -> Self {
@@ -64,9 +64,9 @@ impl<'a> FeatureTable<'a> {
             columns.extend(names.into_iter().chain(["Lower", "Upper", "p", "Holm p", "q"]));
         }
         let columns = columns.into_iter().map(String::from).collect();
-        let rows = ranked
-            .iter()
-            .map(|&(party, feature)| Row(party, legible(&feature.feature), cells(feature, name.is_some())));
+        let rows = ranked.iter().map(|&(party, feature)| {
+            Row(party, legible(&feature.label()).into(), cells(feature, name.is_some()))
+        });
         let parties = results.parties.iter().map(|party| legible(&party.name)).collect();
         Self { results, columns, data: Data { page: PAGE, parties, rows: rows.collect() } }
     }

@@ -20,6 +20,10 @@ const ROW: i32 = 22;
 const FOOT: i32 = 44;
 const NAMES: i32 = 110;
 const PLOT: (i32, i32) = (325, 625);
+/// The letters that fit between the names' start and the plot, and the pixels that each further one takes.
+const LETTERS: usize = 29;
+const LETTER: usize = 7;
+const MOST_LETTERS: usize = 43;
 const NUMBERS: i32 = 682;
 
 #[derive(Template)]
@@ -95,11 +99,14 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
     let is_ratio = results.ratio_name().is_some();
     let figure = |value: f64| if is_ratio { common_ratio(value) } else { aligned(value, largest) };
 
-    let (plot, numbers) = if tested { (PLOT, NUMBERS) } else { ((PLOT.0, WIDTH - 90), WIDTH) };
+    let longest = rows.iter().map(|(_, feature)| feature.label().chars().count()).max().unwrap_or(0);
+    let letters = (longest + longest / 8).clamp(LETTERS, MOST_LETTERS);
+    let left = PLOT.0 + (LETTER * (letters - LETTERS)) as i32;
+    let (plot, numbers) = if tested { ((left, PLOT.1), NUMBERS) } else { ((left, WIDTH - 90), WIDTH) };
     let size = if marks.clone().any(|mark| figure(mark.abs()).len() > 5) { 11 } else { 13 };
-    let marks = marks.chain([0.0]);
-    let axis =
-        if is_ratio { Axis::of_ratios(marks, 9) } else { Axis::linear(marks, 9) }.across(plot.1 - plot.0);
+    let (marks, ticks) = (marks.chain([0.0]), if letters > LETTERS { 6 } else { 9 });
+    let axis = if is_ratio { Axis::of_ratios(marks, ticks) } else { Axis::linear(marks, ticks) }
+        .across(plot.1 - plot.0);
     let x = |value: f64| axis.map(&if is_ratio { libm::exp(value) } else { value }, plot);
     let bottom = HEAD + ROW * rows.len() as i32;
 
@@ -133,7 +140,7 @@ fn draw(canvas: &Canvas, results: &Results, response: &str, rows: &[Ranked], tes
             cell(&party_label(results, party, 14), 0, HPos::Left)?;
         }
         let names = rows.iter().map(|row| row.1.feature.as_str());
-        cell(&feature_label(feature, names, 29), NAMES, HPos::Left)?;
+        cell(&feature_label(feature, names, letters), NAMES, HPos::Left)?;
         let fitted = feature.value * feature.step();
         let Some((found, [estimate, low, high])) = feature.interval().zip(per_step(feature)) else {
             cell(&figure(fitted), numbers, HPos::Right)?;

@@ -9,6 +9,9 @@ use askama::Template;
 /// About two printed pages. The CSV file has all.
 const MOST_VARIABLES: usize = 60;
 
+/// A table with up to this many lines is printed on one page.
+const LINES_ON_A_PAGE: usize = 48;
+
 #[derive(Template)]
 #[template(config = "src/output/report/askama.toml", path = "plan.html")]
 pub struct Plan<'a> {
@@ -44,6 +47,11 @@ impl<'a> Plan<'a> {
 
     pub fn has_table(&self) -> bool {
         self.total > 0
+    }
+
+    fn fits_a_page(&self) -> bool {
+        let lines = |variable: &Variable| variable.rows.len() + usize::from(variable.rows.len() > 1);
+        self.variables.iter().map(lines).sum::<usize>() + self.results.parties.len() <= LINES_ON_A_PAGE
     }
 
     /// The number of columns from the estimate to its p-value.

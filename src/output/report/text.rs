@@ -57,9 +57,12 @@ pub fn feature_label<'a>(
     others: impl Iterator<Item = &'a str>,
     room: usize,
 ) -> String {
-    let comparison = feature.comparison(|level| shortened(level, room / 3));
-    distinct(&feature.feature, others, room.saturating_sub(comparison.chars().count()).max(room / 2))
-        + &comparison
+    let left_by = |text: &str| room.saturating_sub(text.chars().count());
+    // The name says more than the reference, so it keeps most of the room.
+    let name =
+        distinct(&feature.feature, others, left_by(&feature.comparison(str::to_owned)).max(room * 2 / 3));
+    let for_level = left_by(&name).saturating_sub(" (vs )".len()).max(room / 4);
+    name + &feature.comparison(|level| shortened(level, for_level))
 }
 
 #[cfg(test)]

@@ -57,12 +57,12 @@ fn the_table_sorts_searches_and_turns_pages() {
     assert_eq!(column(browser, FEATURE)[0], expected[0].1.feature);
 
     expected.sort_by(|a, b| a.1.interval().unwrap().estimate.total_cmp(&b.1.interval().unwrap().estimate));
-    let rising: Vec<_> = expected.iter().map(|row| row.1.feature.as_str()).collect();
+    let rising: Vec<_> = expected.iter().map(|row| row.1.label()).collect();
     sort_by(browser, ESTIMATE);
     assert_eq!(column(browser, FEATURE)[..5], rising[..5]);
     browser.click("#next");
     assert_eq!(status(browser), "Rows 26 to 39 of 39, by Estimate, rising.");
-    assert_eq!(column(browser, FEATURE)[12..], [rising[37], &refused]);
+    assert_eq!(column(browser, FEATURE)[12..], [&*rising[37], &refused]);
     browser.click("#next");
     browser.click("#previous");
     assert_eq!(column(browser, FEATURE)[0], rising[0]);
@@ -99,7 +99,7 @@ fn hostile_names_stay_text() {
     let (as_written, notes) = (column(browser, FEATURE), browser.texts("#notes li"));
     for name in &HOSTILE[..7] {
         assert!(
-            as_written.iter().any(|cell| cell == name) && notes.iter().any(|note| note == name),
+            as_written.iter().any(|cell| cell.starts_with(name)) && notes.iter().any(|note| note == name),
             "{name}"
         );
         browser.search(name);

@@ -67,7 +67,7 @@ impl Table {
 
     fn several_called(&self, name: &str) -> Vec<usize> {
         let all = 0..self.features.len();
-        if self.is_called(name) {
+        if name == "all" || self.is_called(name) {
             return all.collect();
         }
         let Some(pattern) = self.readings(name).next().filter(|name| is_pattern(name)) else {

@@ -117,6 +117,7 @@ fn all_three_options_select_features_alike() {
         ("pet:*tau*", 3),
         ("ABETA4?", 2),
         ("gfap,scann*,gfap", 3),
+        ("all", 39),
     ] {
         let fixed = "--response cognition --estimator mean-fill --lambda 1e3";
         folder
@@ -205,6 +206,21 @@ fn a_group_without_a_test_gets_a_reason_and_old_tests_do_not_linger() {
     folder.quick_fit("").done();
     folder.quick_fit("--test pet").refused(&["tests.csv"]);
     assert_eq!(folder.text("out/tests.csv"), "mine\n");
+}
+
+#[test]
+fn a_copy_of_a_feature_is_adjusted_for_and_tested_with_it() {
+    let folder = Folder::example();
+    folder.edit("pet.csv", |rows| rows[1..].iter_mut().for_each(|row| row[3] = row[2].clone()));
+    let (first, second) = ("amyloid_cingulate", "amyloid_frontal");
+    for adjusted in [first, second] {
+        let tests = format!("--test {first} --test {second} --test {first},{second}");
+        let fixed = "--response cognition --estimator mean-fill --lambda 1e3";
+        let ran = folder.alb(&format!("fit {FILES} {fixed} --adjust {adjusted} {tests} --out out")).done();
+        has(&ran.out, &[&format!("No test of '{first}'")]);
+        assert_eq!(features(&folder, |row| number(&row[2]) != 0.0), [first]);
+        assert!(folder.rows("out/tests.csv")[1..].iter().map(|row| &row[2]).eq(["", "", "1.0"]));
+    }
 }
 
 #[test]

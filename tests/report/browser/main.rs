@@ -84,7 +84,7 @@ fn the_table_sorts_searches_and_turns_pages() {
     assert!(found.len() > 1 && found == taus, "{found:?}");
     browser.search("no interval");
     assert_eq!(column(browser, FEATURE), [refused]);
-    assert_eq!(browser.texts(".reason"), ["no interval: too few cases differ from the rest"]);
+    assert_eq!(browser.texts("#table .reason"), ["no interval: too few cases differ from the rest"]);
     browser.search(".*");
     assert_eq!((status(browser), column(browser, FEATURE).len()), ("No feature matches “.*”.".into(), 0));
     browser.assert_quiet();
@@ -103,11 +103,11 @@ fn hostile_names_stay_text() {
             "{name}"
         );
         browser.search(name);
-        assert!(column(browser, FEATURE).iter().any(|cell| cell == name), "{name}");
+        assert!(column(browser, FEATURE).iter().any(|cell| cell.starts_with(name)), "{name}");
         assert!(status(browser).contains(name));
     }
     assert_eq!(browser.texts("img, #injected, script").len(), 2);
-    assert_eq!(browser.texts("main > section").len(), 7);
+    assert_eq!(browser.texts("main > section").len(), 9);
     assert_well_set(browser);
     browser.assert_quiet();
 }

@@ -66,7 +66,7 @@ pub use types::bounds::{
 pub use types::capabilities::Capability;
 pub use types::error::{Error, LinkError};
 pub use types::observer::{Event, Stage};
-pub use types::options::{Endpoint, Estimator, Family, Grid, IntervalMethod, Limits, Options};
+pub use types::options::{Endpoint, Estimator, Family, Grid, IntervalMethod, Limits, Options, Term};
 pub use types::outcome::{
     Candidate, ColumnNoise, Component, Estimate, Feature, Fit, Involved, JointTest, NoInterval, Outcome,
     Recipe, SampleCounts, Score, Traffic,

@@ -110,37 +110,14 @@ impl Hello {
     }
 
     fn difference(&self, other: &Self) -> Option<&'static str> {
-        let Options {
-            estimator,
-            lambda,
-            alpha1,
-            alpha2,
-            grid,
-            folds,
-            tolerance,
-            seed,
-            intervals,
-            exact_within,
-            family,
-        } = other.options;
-        let own = &self.options;
         let agreements = [
             ("the number of parties", self.parties == other.parties),
             ("the number of teams", self.teams == other.teams),
             ("the way of matching IDs", self.holders_lent == other.holders_lent),
             ("the number of tests", self.groups == other.groups),
-            ("the family", own.family == family),
-            ("the estimator", own.estimator == estimator),
-            ("lambda", own.lambda == lambda),
-            ("alpha1", own.alpha1 == alpha1),
-            ("alpha2", own.alpha2 == alpha2),
-            ("the grid of penalties", own.grid == grid),
-            ("the number of folds", own.folds == folds),
-            ("the tolerance", own.tolerance == tolerance),
-            ("the seed", own.seed == seed),
-            ("the kind of interval", own.intervals == intervals),
-            ("the choice of exact within-party moments", own.exact_within == exact_within),
         ];
-        agreements.into_iter().find_map(|(option, same)| (!same).then_some(option))
+        let (own, theirs) = (self.options.terms(), other.options.terms());
+        let options = own.iter().zip(&theirs).map(|(own, theirs)| (own.0, own.1 == theirs.1));
+        agreements.into_iter().chain(options).find_map(|(option, same)| (!same).then_some(option))
     }
 }

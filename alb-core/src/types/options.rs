@@ -91,6 +91,18 @@ pub struct Options {
     pub family: Family,
 }
 
+/// The value of one of the [`Options::terms`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each variant is its type")]
+pub enum Term {
+    Estimator(Estimator),
+    Family(Family),
+    Intervals(IntervalMethod),
+    Number(Option<f64>),
+    Whole(u64),
+    Switch(bool),
+}
+
 impl Options {
     /// The defaults, for use in constants.
     pub const DEFAULT: Self = Self {
@@ -106,6 +118,38 @@ impl Options {
         exact_within: false,
         family: Family::Gaussian,
     };
+
+    /// Every option, on which all parties must agree, with its name in a message.
+    pub fn terms(&self) -> [(&'static str, Term); 12] {
+        // Every field is named, so that a new one cannot be forgotten.
+        let Self {
+            estimator,
+            lambda,
+            alpha1,
+            alpha2,
+            grid,
+            folds,
+            tolerance,
+            seed,
+            intervals,
+            exact_within,
+            family,
+        } = *self;
+        [
+            ("`family`", Term::Family(family)),
+            ("`estimator`", Term::Estimator(estimator)),
+            ("`lambda`", Term::Number(lambda)),
+            ("`alpha1`", Term::Number(alpha1)),
+            ("`alpha2`", Term::Number(alpha2)),
+            ("`penalties`", Term::Number(grid.map(|grid| grid.count as f64))),
+            ("`penalty_ratio`", Term::Number(grid.map(|grid| grid.ratio))),
+            ("`folds`", Term::Whole(folds as u64)),
+            ("`tol`", Term::Number(Some(tolerance))),
+            ("`seed`", Term::Whole(seed)),
+            ("the kind of interval", Term::Intervals(intervals)),
+            ("`exact_within`", Term::Switch(exact_within)),
+        ]
+    }
 
     /// The optional parts of the core that every party needs for these options.
     pub(crate) fn needs(&self) -> impl Iterator<Item = Capability> {

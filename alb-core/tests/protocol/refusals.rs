@@ -52,7 +52,7 @@ fn options_must_agree_and_suit_the_study() {
     let reseed =
         |participant: &mut Participant| participant.options.seed += u64::from(participant.seat.party == 0);
     let differing = error(Run { adjust: &reseed, ..Run::default() }, |_| ());
-    assert!(matches!(differing, Error::Disagreement { option: "the seed", .. }));
+    assert!(matches!(differing, Error::Disagreement { option: "`seed`", .. }));
     let complete = error(Run { options: with(Estimator::CompleteCase), ..Run::default() }, |_| ());
     assert_eq!(complete, Error::TooFewRows { found: 0, needed: 10, complete: true });
     let exposed = error(

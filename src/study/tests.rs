@@ -45,12 +45,12 @@ fn results_follow_from_the_seed_alone() {
 #[test]
 fn joint_tests_are_tabulated_by_group() {
     let study =
-        "extremes --rows 400 --features 30 --draws 3 --methods intervals-only --test few,party,active";
+        "extremes --rows 1500 --features 30 --draws 3 --methods intervals-only --test few,party,active";
     let (tables, csv) = run(study, 1);
     let row = |tables: &str, design: &str, rest: &[&str]| {
         has_row(tables, &[&[design, "intervals-only", "3"], rest].concat())
     };
-    let design = "extremes, rows 400, features 30";
+    let design = "extremes, rows 1500, features 30";
     assert!(row(&tables, design, &["few", "3"]) && row(&tables, design, &["party", "7"]), "{tables}");
     assert!(row(&tables, design, &["active", "10", "100.0 ± 0.0"]), "{tables}");
     let draws: Vec<Scores> =

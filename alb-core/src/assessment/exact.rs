@@ -53,7 +53,7 @@ fn concordance(
     for (rank, tied) in (0..).zip(by_time.chunk_by(|a, b| at(a) == at(b))) {
         tied.iter().for_each(|&row| ranks[row as usize] = rank);
     }
-    sort::by_key(by_time, key);
+    sort::by_key(by_time, key, room);
 
     // Each row's concordant pairs and all its pairs: with the events before it, and as an event with those after it.
     room.fill(0.0);

@@ -77,12 +77,13 @@ async fn walk<L: Link>(
     let folds = layout.folds;
     let problem = |fold| Problem::plain(RowSet::LABELLED.without(Some(fold)), ALONE, RightSide::Supplied);
     batch.start(&mut (0..folds).map(problem));
-    batch.lanes[..folds].iter_mut().for_each(|lane| lane.reweigh(1.0, core::iter::repeat(1.0)));
+    batch.lanes[..folds].iter_mut().for_each(|lane| lane.reweigh(core::iter::repeat(1.0)));
     let mut least = linearize(batch, response);
     for level in LEVELS {
         batch.compute_gradients((1 << folds) - 1);
         for lane in &mut batch.lanes[..folds] {
             lane.penalize(data, Penalty::Scaled { level, concavity: 0.0 }, Precision::Loose);
+            lane.sweep_on(data, data.can_sample(block.features as f64));
         }
         batch.step().await?;
         if batch.failed() != 0 {

@@ -11,16 +11,17 @@ pub fn deal(
     pattern: &dyn Fn(usize) -> (u64, bool),
     id: &dyn Fn(usize) -> u64,
     is_event: Option<&dyn Fn(usize) -> bool>,
-    order: &mut [u32],
-    folds: &mut [u8],
+    (order, folds): (&mut [u32], &mut [u8]),
     dealt: &mut dyn FnMut(&[u32]),
+    room: &mut [f64],
 ) {
-    sort::by_key(order, &|row| {
+    let key = |row| {
         let (holders, labelled) = pattern(row);
         let shuffled = hash(seed, id(row));
         let rank = is_event.map_or(shuffled, |is_event| u64::from(is_event(row)) << 63 | shuffled >> 1);
         [holders, u64::from(labelled) << 63 | rank >> 1]
-    });
+    };
+    sort::by_key(order, &key, room);
     for members in order.chunk_by(|&a, &b| pattern(a as usize) == pattern(b as usize)) {
         let (holders, labelled) = pattern(members[0] as usize);
         let first = (hash(hash(seed, holders), labelled.into()) % count as u64) as usize;

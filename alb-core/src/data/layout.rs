@@ -20,12 +20,14 @@ pub const UNLABELLED: usize = 2;
 pub struct RowSet {
     pub weights: [f64; CLASSES],
     pub held_out: Option<usize>,
+    /// Keeps this fold alone, in place of leaving one out.
+    pub only: Option<u8>,
 }
 
 impl RowSet {
-    pub const EVERYONE: Self = Self { weights: [1.0, 1.0, 1.0], held_out: None };
-    pub const LABELLED: Self = Self { weights: [1.0, 1.0, 0.0], held_out: None };
-    pub const COMPLETE: Self = Self { weights: [1.0, 0.0, 0.0], held_out: None };
+    pub const EVERYONE: Self = Self { weights: [1.0, 1.0, 1.0], held_out: None, only: None };
+    pub const LABELLED: Self = Self { weights: [1.0, 1.0, 0.0], held_out: None, only: None };
+    pub const COMPLETE: Self = Self { weights: [1.0, 0.0, 0.0], held_out: None, only: None };
 
     pub fn labelled(mut self) -> Self {
         self.weights[UNLABELLED] = 0.0;
@@ -72,6 +74,9 @@ impl<'a> Groups<'a> {
         let classes = (0..CLASSES).filter(move |&class| set.weights[class] > 0.0);
         let runs = classes.flat_map(move |class| {
             let (all, weight) = (self.class(class), set.weights[class]);
+            if let Some(fold) = set.only {
+                return [(self.fold(class, fold.into()), weight), (0..0, weight)];
+            }
             let hole = set.held_out.map_or(all.end..all.end, |fold| self.fold(class, fold));
             [(all.start..hole.start, weight), (hole.end..all.end, weight)]
         });
@@ -236,6 +241,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn totals_of(&self, set: RowSet) -> Totals {
-        self.totals(|class, fold| if set.held_out == Some(fold) { 0.0 } else { set.weights[class] })
+        let has = |fold: usize| set.only.map_or(set.held_out != Some(fold), |only| fold == only.into());
+        self.totals(|class, fold| if has(fold) { set.weights[class] } else { 0.0 })
     }
 }

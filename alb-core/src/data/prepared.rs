@@ -8,6 +8,9 @@ use crate::privacy::released::Block;
 use crate::types::observer::Event;
 use crate::types::options::Options;
 
+/// A sample of the rows gives the curvature to about a fifth if it has this many for each feature.
+const ROWS_PER_SAMPLED: f64 = 25.0;
+
 /// All that stays fixed while a party fits.
 pub struct PreparedData<'a> {
     pub block: Block<'a>,
@@ -21,10 +24,17 @@ pub struct PreparedData<'a> {
     pub features: f64,
     /// The highest noise level of any party.
     pub noise: f64,
+    /// The rows' worth of one fold as a sample of all, at the party with the fewest. It is zero if none may be used.
+    pub sample_rows: f64,
     pub observer: &'a dyn Fn(Event),
 }
 
 impl PreparedData<'_> {
+    /// Whether one fold has enough rows for the curvature among so many features.
+    pub fn can_sample(&self, features: f64) -> bool {
+        self.sample_rows >= ROWS_PER_SAMPLED * features
+    }
+
     /// The variance of a standardized feature with the highest level of noise.
     pub fn inflation(&self) -> f64 {
         1.0 + self.noise * self.noise

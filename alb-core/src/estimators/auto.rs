@@ -8,6 +8,7 @@ use crate::estimators::path::{self, Path, Series};
 use crate::estimators::search::{Best, search_all, search_needed};
 use crate::estimators::validation::{self, Validation, error_of_sum};
 use crate::model::fitter::{Fitter, Fitters};
+use crate::numeric::scalar::each;
 use crate::solver::problem::{Matrix, Penalty};
 use crate::solver::state::Precision;
 use crate::types::error::Error;
@@ -16,7 +17,10 @@ use crate::types::outcome::{Candidate, Recipe};
 use crate::wire::link::Link;
 use crate::wire::replicas::ReplicaGroup;
 
-const RECIPES: [Recipe; 3] = [Recipe::Sharp, Recipe::Ridged, Recipe::Plain];
+const RECIPES: [Recipe; 3] = [Recipe::Sharp, Recipe::Plain, Recipe::Ridged];
+
+/// With this many rows for each feature, least squares loses about 1% of the error variance. A ridge's bias costs more.
+const ROWS_FOR_NO_RIDGE: f64 = 100.0;
 
 const RATIO: f64 = 0.8;
 const LEVELS: Series = Series { first: 2.0, ratio: RATIO, count: 24, fixed: None };
@@ -25,7 +29,8 @@ const LEVELS: Series = Series { first: 2.0, ratio: RATIO, count: 24, fixed: None
 const SHARP_LEVELS: usize = 5;
 
 const MEAN_FILL_PENALTIES: usize = 42;
-const PATIENCE: usize = 3;
+const LONG_PATH: usize = 16;
+const PATIENCE: usize = 2;
 
 /// With this many complete rows, a fit that predicts them clearly worse than the mean-filled one is out. That
 /// protects real data, whose features are seldom as normal as the small model assumes.
@@ -92,8 +97,10 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
         let series = Series { count, ..LEVELS }.down_to(data.options.lambda);
         Path { candidate: Candidate::Refined(recipe), rows, series, entry }
     });
+    let is_tall = |party| data.layout.held(party).count(rows) >= ROWS_FOR_NO_RIDGE * data.features;
+    let tried = RECIPES.len() - usize::from(each(data.layout.fitting).all(is_tall));
     let mut bests = [None; RECIPES.len()];
-    search_all(fitters, &paths, PATIENCE, (Some(&null), keeper), &mut bests).await?;
+    search_all(fitters, &paths[..tried], PATIENCE, (Some(&null), keeper), &mut bests).await?;
 
     let refined = paths.into_iter().zip(bests).filter_map(|(path, best)| Some((path, best?)));
     if let Some(mut held_out) = keeper.get() {
@@ -167,7 +174,8 @@ fn blend(
         chosen.weight *= evidence / shares;
         let is_safe = chosen.path.candidate == Candidate::MeanFill;
         // Only the first fit's path is reported, and a quadratic lasso's solution does not depend on the way there.
-        if is_safe && numeric && place > 0 {
+        // Nor does another's after many steps, each of which is nearly quadratic.
+        if is_safe && (numeric || chosen.path.series.count > LONG_PATH) && place > 0 {
             chosen.path.series = Series::approach(chosen.path.series.first, chosen.path.series.fixed);
         }
         chosen.fallback_weight = if is_auto { evidence * f64::from(is_safe) } else { chosen.weight };

@@ -30,6 +30,9 @@ const IDLE_FEATURES: f64 = 50.0;
 const TRIED_FEATURES: f64 = 30.0;
 const NEARLY_ALL: f64 = 0.8;
 
+/// A lasso that gains this much deviance for each feature in one step has a penalty of over five standard errors.
+const STEEP: f64 = 10.0;
+
 /// A refined fit may have half as many features as labelled rows, and this many in any case.
 const ALWAYS_ALLOWED: f64 = 10.0;
 
@@ -62,6 +65,25 @@ fn fold_criterion(candidate: Candidate, validation: &Validation, fold: usize) ->
     }
 }
 
+/// How many penalties further the default's path goes next, from the `gain` that each of the last has brought to its
+/// criterion's `value`. It takes long steps where the best one is far off, or would hardly differ from its neighbours.
+fn stride(
+    data: &PreparedData,
+    candidate: Candidate,
+    (gain, value, active): (f64, f64, f64),
+    is_past_best: bool,
+) -> usize {
+    let dispersion = if data.options.family == Family::Gaussian { value } else { 1.0 };
+    let deviance = gain * data.layout.totals_of(RowSet::LABELLED).count / dispersion;
+    if candidate == Candidate::MeanFill && deviance > STEEP * (active + ALWAYS_ALLOWED) {
+        3
+    } else if is_past_best || (active >= NEARLY_ALL * data.features && active > TRIED_FEATURES) {
+        2
+    } else {
+        1
+    }
+}
+
 /// Walks this team's folds until `patience` penalties in a row have brought no progress, or the fits have too many
 /// features or fail to converge. A `needed` path must get somewhere. Given the `null` fit's losses, the best fit's
 /// loss comes from a small model of the held-out rows.
@@ -88,7 +110,8 @@ async fn search<L: Link>(
         f64::INFINITY
     };
     let (mut best, mut least, mut stale) = (None::<Best>, f64::INFINITY, 0);
-    for index in 0..path.series.count {
+    let (mut index, mut last) = (0, None);
+    while index < path.series.count {
         let is_candidate = path.series.fixed.is_none() || index + 1 == path.series.count;
         fitter
             .step(&|lane| penalty(index, lane), (is_refined && is_candidate).then_some(&mut *replicas))
@@ -104,6 +127,7 @@ async fn search<L: Link>(
         if failed > 0 {
             break;
         } else if !is_candidate {
+            index += 1;
             continue;
         }
         let validation = if is_refined || options.family != Family::Gaussian {
@@ -139,6 +163,15 @@ async fn search<L: Link>(
         if options.grid.is_none() && ((stale >= patience && !is_early) || overgrown) {
             break;
         }
+        let gain = last
+            .replace((index, value))
+            .map_or(0.0, |(before, higher)| (higher - value) / (index - before) as f64);
+        let may_skip = null.is_some() && path.series.fixed.is_none();
+        index += if may_skip {
+            stride(data, path.candidate, (gain, value, score.active), stale >= patience)
+        } else {
+            1
+        };
     }
 
     // To compete with refined fits, the mean-filled one needs their kind of loss.

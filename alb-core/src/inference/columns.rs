@@ -3,14 +3,17 @@
 //! A column is exact where the rows allow that, and a lasso otherwise.
 
 use crate::data::layout::RowSet;
+use crate::data::prepared::PreparedData;
 use crate::inference::dependence;
 use crate::inference::exact::Gradients;
 use crate::inference::plan::{Plan, steps};
 use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::dense::{Cholesky, axpy, dot};
 use crate::numeric::scalar::each;
+use crate::privacy::released::Predictor;
 use crate::solver::batch::Batch;
 use crate::solver::problem::{Matrix, Penalty, Problem, RightSide};
+use crate::solver::state::ProblemState;
 use crate::types::bounds::MAX_BATCH;
 use crate::types::error::Error;
 use crate::types::outcome::{Involved, NoInterval};
@@ -91,6 +94,32 @@ fn bits(lanes: impl Iterator<Item = usize>) -> u32 {
     lanes.fold(0, |bits, lane| bits | 1 << lane)
 }
 
+/// Writes the `change` that would adjust a lane's lasso column for all of this party's features, and says whether to
+/// make it. The party has `held` rows, and shares the `least` of them with some other.
+fn find_adjustment(
+    data: &PreparedData,
+    state: &ProblemState,
+    (own, target): (&Cholesky, usize),
+    [held, least]: [f64; 2],
+    (change, predictor): (&mut [f64], &mut Predictor),
+) -> bool {
+    change.copy_from_slice(state.gradient());
+    // The target's own condition only sets the scale, which is mended later.
+    change[target] = 0.0;
+    own.solve(change);
+    let missed = dot(change, state.gradient()) - change[target] * state.gradient()[target];
+    let (rows, column) = (data.layout.rows, state.coefficients());
+    predictor.set(&data.block, 0..rows, column);
+    let predictor = &predictor.private()[..rows];
+    // The other parties' parts cancel what this one has beyond the variance of the whole.
+    let cancelled = dot(predictor, predictor) / (rows as f64 * column[target]) - 1.0;
+    let (features, noise) = (column.len() as f64, state.score_noise(data));
+    // The inverse of an estimated covariance is too large by the rows over the degrees of freedom.
+    let chance =
+        noise * noise * (features + BEYOND_CHANCE * libm::sqrt(2.0 * features)) * held / (held - features);
+    features * (1.0 - least / held) * cancelled <= MOST_MISMATCH * libm::sqrt(least) || missed > chance
+}
+
 impl<'a> PrecisionColumns<'a> {
     pub const fn workspace(features: usize, lanes: usize) -> usize {
         total(&[
@@ -146,7 +175,7 @@ impl<'a> PrecisionColumns<'a> {
         self.errors = [0.0; MAX_BATCH];
         self.failures = targets.iter().map(|_| open).collect();
         for lane in &mut batch.lanes[..targets.len()] {
-            lane.reweigh(1.0, method.weights.iter().copied().chain(core::iter::repeat(1.0)));
+            lane.reweigh(method.weights.iter().copied().chain(core::iter::repeat(1.0)));
         }
         let within = |target: &Option<usize>| {
             let own = method.own.as_ref().zip(*target);
@@ -256,38 +285,21 @@ impl<'a> PrecisionColumns<'a> {
 
         // A party with enough rows then adjusts its target for all its own features exactly.
         let mut adjusted = heapless::Vec::<f64, MAX_BATCH>::new();
-        let held = data.layout.own().count(method.plan.rows);
-        let unshared = 1.0 - least / held;
         for (place, lane) in places() {
             let (state, part) = (&batch.lanes[place], self.part(lane));
             let (column, change) = (&mut self.values[part], &mut self.room[..self.features]);
             column.copy_from_slice(state.coefficients());
             self.failures[lane] = state.has_failed().then_some(NoInterval::Unidentified);
-            let mut adjusts = false;
-            if let Some((own, target)) = exact_within.zip(targets[lane]).filter(|_| !state.has_failed()) {
-                change.copy_from_slice(state.gradient());
-                // The target's own condition only sets the scale, which is mended below.
-                change[target] = 0.0;
-                own.solve(change);
-                let missed = dot(change, state.gradient()) - change[target] * state.gradient()[target];
-                let rows = data.layout.rows;
-                batch.scratch.predictor.set(&data.block, 0..rows, column);
-                let predictor = &batch.scratch.predictor.private()[..rows];
-                // The other parties' parts cancel what this one has beyond the variance of the whole.
-                let cancelled = dot(predictor, predictor) / (rows as f64 * column[target]) - 1.0;
-                let (features, noise) = (self.features as f64, state.score_noise(data));
-                // The inverse of an estimated covariance is too large by the rows over the degrees of freedom.
-                let chance = noise * noise * (features + BEYOND_CHANCE * libm::sqrt(2.0 * features)) * held
-                    / (held - features);
-                adjusts =
-                    features * unshared * cancelled <= MOST_MISMATCH * libm::sqrt(least) || missed > chance;
-            }
+            let own = exact_within.zip(targets[lane]).filter(|_| !state.has_failed());
+            let rows = [data.layout.own().count(method.plan.rows), least];
+            let predictor = &mut batch.scratch.predictor;
+            let adjusts = own.is_some_and(|own| find_adjustment(data, state, own, rows, (change, predictor)));
             if adjusts {
                 axpy(column, -1.0, change);
             }
-            self.errors[lane] = f64::from(!adjusts);
             adjusted.extend([f64::from(adjusts)]);
         }
+        let is_exact_here = bits((0..count).filter(|&place| adjusted[place] > 0.0));
         batch.channel.max(&mut adjusted).await?;
         let moved: heapless::Vec<_, MAX_BATCH> = (0..count).filter(|&place| adjusted[place] > 0.0).collect();
         if !moved.is_empty() {
@@ -305,12 +317,13 @@ impl<'a> PrecisionColumns<'a> {
         for ((place, lane), norm) in places().zip(norms) {
             let (state, part) = (&mut batch.lanes[place], self.part(lane));
             if self.failures[lane].is_some() || !(LEAST_NORM..f64::MAX).contains(&norm) {
-                self.errors[lane] = 0.0;
                 self.values[part].fill(0.0);
                 self.failures[lane] = Some(NoInterval::Unidentified);
                 continue;
             }
-            self.errors[lane] *= state.score_noise(data) / norm;
+            if is_exact_here >> place & 1 == 0 {
+                self.errors[lane] = state.score_noise(data) / norm;
+            }
             self.values[part.clone()].iter_mut().for_each(|entry| *entry /= norm);
             let misses = &mut self.misses[part];
             misses

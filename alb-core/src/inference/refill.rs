@@ -65,6 +65,7 @@ pub async fn find_shifts<L: Link, const CHANNELS: usize>(
         let lanes: heapless::Vec<_, MAX_BATCH> = (0..targets.len()).collect();
         let problem = |_, _| unbiased(plan.rows, RightSide::Zero);
         batch.evaluate(&lanes, &problem, &mut |lane, x| x.copy_from_slice(columns.column(lane))).await?;
+        models.predictors.clear(targets.len());
         models.predictors.exchange(batch, (1 << targets.len()) - 1).await?;
 
         let cells = lent.take();

@@ -15,7 +15,8 @@ use crate::model::small::{Effort, Estimation, Estimations, Sample, SmallModels};
 use crate::numeric::scalar::each;
 use crate::solver::batch::Batch;
 use crate::solver::problem::{Penalty, Problem, RightSide};
-use crate::solver::state::Precision;
+use crate::solver::state::{Precision, ProblemState};
+use crate::types::bounds::MAX_BATCH;
 use crate::types::error::Error;
 use crate::types::options::Family;
 use crate::wire::link::Link;
@@ -34,6 +35,12 @@ const LEAST_WEIGHT: f64 = 0.02;
 /// A refined fit's gradient is scaled to all rows, but its surrogate to the party's own, which may all weigh little.
 const LEAST_LATENT_WEIGHT: f64 = 0.3;
 
+/// New weights call for a new Gram matrix, so the old ones stay until the predictors' variance has changed by this.
+const DRIFT: f32 = 0.1;
+
+/// A step may double a party's features, and add about this many more.
+const ENTRANTS: f64 = 12.0;
+
 /// The most by which a step multiplies a predictor.
 const MOST_GROWTH: f64 = 3.0;
 
@@ -46,6 +53,8 @@ pub struct Fitter<'a, L> {
     pub models: SmallModels<'a>,
     /// The lanes whose gradient is older than their small model, as bits.
     stale: u32,
+    /// The sum of the predictors' mean squares at which each lane's rows got their weights, and -1 before that.
+    weighed_at: [f32; MAX_BATCH],
 }
 
 /// One for each channel that the parties have agreed on.
@@ -80,6 +89,9 @@ const ON_PATH: Effort = Effort { step: 0.3, iterations: 8 };
 const HELD_OUT: Effort = Effort { step: 0.1, iterations: 12 };
 const AT_END: Effort = Effort { step: 0.05, iterations: 30 };
 
+/// Under a high penalty, a model need be no closer than this share of it.
+const PENALTY_SHARE: f64 = 0.1;
+
 /// Beyond this many scores, an iteration is so costly that a path takes fewer, down to this share.
 const FEW_SCORES: usize = 5;
 const LEAST_EFFORT: usize = 4;
@@ -89,23 +101,23 @@ fn bounded(effort: Effort, joint: &Joint) -> Effort {
     Effort { iterations: iterations.max(effort.iterations / LEAST_EFFORT), ..effort }
 }
 
-fn effort(data: &PreparedData, problem: &Problem, precision: Precision) -> Effort {
+fn effort(data: &PreparedData, lane: &ProblemState, precision: Precision) -> Effort {
     match precision {
-        Precision::Tight if !is_latent(problem) => Effort { step: data.options.tolerance, ..AT_END },
+        Precision::Tight if !is_latent(&lane.problem()) => Effort { step: data.options.tolerance, ..AT_END },
         Precision::Tight | Precision::Close => AT_END,
-        Precision::Loose => ON_PATH,
+        Precision::Loose => Effort { step: ON_PATH.step.max(PENALTY_SHARE * lane.height()), ..ON_PATH },
     }
 }
 
 impl<'a, L: Link> Fitter<'a, L> {
     pub fn new(batch: Batch<'a, L>, models: SmallModels<'a>) -> Self {
-        Self { batch, models, stale: 0 }
+        Self { batch, models, stale: 0, weighed_at: [-1.0; MAX_BATCH] }
     }
 
     /// Gives the first lanes new problems, at the fit of the adjusted features alone.
     pub async fn start(&mut self, problems: &mut dyn Iterator<Item = Problem>) -> Result<(), Error> {
         let started = self.batch.start(problems);
-        self.stale = 0;
+        (self.stale, self.weighed_at) = (0, [-1.0; MAX_BATCH]);
         self.models.predictors.clear(started);
         self.models.pooled.clear(self.batch.data);
         self.models.lanes.iter_mut().for_each(|joint| joint.clear(self.batch.data));
@@ -132,11 +144,18 @@ impl<'a, L: Link> Fitter<'a, L> {
             if lanes == 0 {
                 return Ok(());
             }
+            // Newton's method needs fresh weights to reach a tolerance quickly.
+            for lane in each(lanes.into()).filter(|&lane| precision(lane) == Precision::Tight) {
+                self.weighed_at[lane] = -1.0;
+            }
             self.linearize(lanes);
             for lane in each(lanes.into()) {
-                penalty(lane).inspect(|&(penalty, precision)| {
-                    self.batch.lanes[lane].penalize(data, penalty, precision)
-                });
+                let is_sampled = self.can_sample(lane) && precision(lane) != Precision::Tight;
+                let state = &mut self.batch.lanes[lane];
+                penalty(lane).inspect(|&(penalty, precision)| state.penalize(data, penalty, precision));
+                if state.problem().right == RightSide::Supplied && !state.has_failed() {
+                    state.sweep_on(data, is_sampled);
+                }
             }
             self.batch.step().await?;
             self.refit_models(lanes, &precision, held_out.take()).await?;
@@ -153,6 +172,13 @@ impl<'a, L: Link> Fitter<'a, L> {
         }
         each(lanes.into()).for_each(|lane| self.batch.lanes[lane].fail());
         Ok(())
+    }
+
+    /// Whether one fold has enough rows for the curvature among the features that a lane's next step may take.
+    fn can_sample(&self, lane: usize) -> bool {
+        let (data, sizes) = (self.batch.data, self.models.predictors.sizes(lane));
+        let reach: f64 = each(data.layout.fitting).map(|party| 2.0 * sizes[party].fitted + ENTRANTS).sum();
+        data.can_sample(reach.min(data.features))
     }
 
     /// Fits the small models of those of some lanes that have one, and the pooled one if there are `held_out` rows.
@@ -183,7 +209,7 @@ impl<'a, L: Link> Fitter<'a, L> {
             estimations.extend([Estimation {
                 model: slot,
                 sample,
-                effort: bounded(effort(data, &problem, precision(slot)), joint),
+                effort: bounded(effort(data, &self.batch.lanes[slot], precision(slot)), joint),
             }]);
         }
         if let Some(replicas) = held_out.as_deref_mut() {
@@ -231,7 +257,13 @@ impl<'a, L: Link> Fitter<'a, L> {
             completer.exact_hazards = exact_hazards;
         }
         table.complete(&mut completer, |run| run.is_in(problem.rows));
+        let spread: f32 = predictors.sizes(slot).iter().map(|size| size.square as f32).sum();
+        let has_drifted = (spread - self.weighed_at[slot]).abs() >= DRIFT * (1.0 + self.weighed_at[slot]);
         if data.options.family != Family::Gaussian {
+            lane.set_mean_weight(joint.curvature);
+        }
+        if data.options.family != Family::Gaussian && has_drifted {
+            self.weighed_at[slot] = spread;
             let weights = table.curvature[..rows].iter().map(|w| {
                 (w / joint.curvature).max(if is_latent(&problem) {
                     LEAST_LATENT_WEIGHT
@@ -239,7 +271,7 @@ impl<'a, L: Link> Fitter<'a, L> {
                     LEAST_WEIGHT
                 })
             });
-            lane.reweigh(joint.curvature, weights);
+            lane.reweigh(weights);
         }
         if !is_latent(&problem) {
             let factor = -1.0 / (joint.curvature * layout.totals_of(problem.rows).count);

@@ -37,7 +37,11 @@ pub async fn place<'p, L: Link>(
 ) -> Result<&'p [PeriodEnd], Error> {
     let time = |row: u32| response[row as usize].abs();
     let by_time = arena.take::<u32>(moments.len());
-    sort::by_key(by_time, &|row| [time(row as u32).to_bits(), 0]);
+    sort::by_key(
+        by_time,
+        &|row| [time(row as u32).to_bits(), 0],
+        arena.temporary().take(sort::room(moments.len())),
+    );
     let events = arena.take::<u32>(moments.len());
     let own = by_time.iter().filter(|&&row| is_event(response[row as usize]) && counts(row as usize));
     let count = events.iter_mut().zip(own).map(|(slot, &row)| *slot = row).count();

@@ -42,7 +42,7 @@ impl<'r, 'a> Matching<'r, 'a> {
     pub fn new(party: usize, records: &'r Records<'r>, arena: &mut Arena<'a>) -> Result<Self, Error> {
         let (ids, rows) = (records.ids, records.ids.len());
         let by_id = arena.take::<u32>(rows);
-        sort::by_key(by_id, &|row| ids[row].halves());
+        sort::by_key(by_id, &|row| ids[row].halves(), arena.temporary().take(sort::room(rows)));
         if by_id.windows(2).any(|pair| ids[pair[0] as usize] == ids[pair[1] as usize]) {
             return Err(Error::RepeatedId);
         }

@@ -7,4 +7,5 @@ mod matching;
 pub mod memory;
 pub mod prepare;
 pub mod runs;
+mod sample;
 pub mod stages;

@@ -15,6 +15,7 @@ use crate::setup::align::{self, Aligned, align};
 use crate::setup::event_times::{self, is_event};
 use crate::setup::handshake::Agreement;
 use crate::setup::runs::{self, Place, StandIns};
+use crate::setup::sample;
 use crate::types::bounds::{MAX_BATCH, MAX_PERIODS};
 use crate::types::error::Error;
 use crate::types::observer::Event;
@@ -59,7 +60,12 @@ pub const fn kept(shape: &Shape, options: &Options) -> usize {
 /// The workspace that is free again after the set-up.
 pub const fn temporary(shape: &Shape, options: &Options) -> usize {
     let rows = shape.rows;
-    let own = total(&[2 * piece::<u32>(rows), piece::<u8>(rows), piece::<f64>(rows)]);
+    let own = total(&[
+        2 * piece::<u32>(rows),
+        piece::<u8>(rows),
+        piece::<f64>(rows),
+        piece::<f64>(sort::room(rows)),
+    ]);
     total(&[align::workspace(rows), own, event_times::workspace(rows), runs::workspace(options)])
 }
 
@@ -104,17 +110,21 @@ pub async fn set_up<'a, L: Link>(
         &|row| individuals.pattern(row),
         &id,
         events,
-        order,
-        dealt,
+        (order, dealt),
         &mut |members| {
             let (holders, labelled) = individuals.pattern(members[0] as usize);
             if individuals.owner(members[0] as usize) == Some(party) {
                 observer(Event::Pattern { holders: holders & counts.fitting, labelled, rows: members.len() });
             }
         },
+        arena.temporary().take(sort::room(rows)),
     );
     let group = |row: usize| individuals.class(row) * folds + usize::from(dealt[row]);
-    sort::by_key(order, &|row| [group(row) as u64, individuals.pattern(row).0]);
+    sort::by_key(
+        order,
+        &|row| [group(row) as u64, individuals.pattern(row).0],
+        arena.temporary().take(sort::room(rows)),
+    );
 
     for (place, row) in order.iter().map(|&row| row as usize).enumerate() {
         owners[place] = individuals.owner(row).map_or(NO_OWNER, |owner| owner as u8);
@@ -175,8 +185,8 @@ pub async fn set_up<'a, L: Link>(
 
     let order = RowOrder { by_id: aligned.by_id, for_fit: order };
     let privacy = (records.privacy, options.exact_within);
-    let block =
-        Block::prepare((records.ids, records.values), &order, privacy, features, noise, arena.take(rows))?;
+    let room = arena.take(rows);
+    let block = Block::prepare((records.ids, records.values), &order, privacy, features, noise, room)?;
     let layout = Layout {
         party,
         rows,
@@ -196,7 +206,7 @@ pub async fn set_up<'a, L: Link>(
     counts.complete = layout.totals_of(RowSet::COMPLETE).count as u64;
     let analysed = interval_rows(&options).labelled();
     observer(Event::Analysed { places: place_of, count: layout.own().count(analysed) as usize });
-    let data = PreparedData {
+    let mut data = PreparedData {
         block,
         layout,
         runs: &all_runs[..run_count],
@@ -205,8 +215,10 @@ pub async fn set_up<'a, L: Link>(
         options,
         features: all_features,
         noise: agreed.noise,
+        sample_rows: 0.0,
         observer,
     };
+    data.sample_rows = sample::usable_rows(channel, &data, room).await?;
     Ok(Setup { data, counts })
 }
 

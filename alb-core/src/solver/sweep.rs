@@ -145,8 +145,9 @@ impl<'a> Sweeper<'a> {
         lanes: &mut [ProblemState<'_>],
     ) -> Result<(), Error> {
         for lanes in lanes.chunks_mut(self.per_message).filter(|lanes| any_busy(lanes)) {
+            let has_peers = channel.peers().next().is_some();
             let moves: heapless::Vec<_, MAX_BATCH> =
-                busy(lanes).map(|lane| lane.close_move(self.data)).collect();
+                busy(lanes).map(|lane| lane.close_move(self.data, has_peers)).collect();
             channel.traffic.sweeps += moves.len() as u64;
             for peer in channel.peers() {
                 let len = channel.compose(|body| {

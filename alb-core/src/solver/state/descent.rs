@@ -170,7 +170,7 @@ fn open_core(data: &PreparedData, lane: &mut ProblemState) {
 fn unit_move(data: &PreparedData, lane: &ProblemState, feature: usize, rows: &Range<usize>, out: &mut [f64]) {
     let (start, column) = (lane.problem.surrogate.own_rows(data), data.block.column(feature));
     out.fill(0.0);
-    for (run, weight) in data.layout.own().runs(lane.problem.rows) {
+    for (run, weight) in data.layout.own().runs(lane.swept) {
         let run = rows.start.max(start + run.start)..rows.end.min(start + run.end);
         if !run.is_empty() {
             let factor = weight * lane.own_weight(data);
@@ -292,7 +292,7 @@ fn descend_tail(
         lane.set.curvature[feature] = curvature;
     }
     lane.x[feature] = best(x, gradient, lane.set.curvature[feature], penalty);
-    let (step, own) = (lane.x[feature] - x, (lane.problem.rows, &lane.problem.surrogate, &*lane.row_weights));
+    let (step, own) = (lane.x[feature] - x, (lane.swept, &lane.problem.surrogate, &*lane.row_weights));
     let factor = step * lane.own_weight(data);
     ProblemState::absorb_own(lane.residual, data, own, factor, column, lane.set.mean[feature]);
     Some(step)

@@ -61,6 +61,10 @@ pub(super) struct Weights {
 /// Other layers read it, and give it penalties. Only its batch moves it, since that takes all parties.
 pub struct ProblemState<'a> {
     problem: Problem,
+    /// The rows that the residual covers: the problem's, or a [sample](Self::sweep_on) of them.
+    swept: RowSet,
+    /// Whether the working set's matrix is that of the sample.
+    is_sampled: bool,
     status: Status,
     /// Whether no step has moved it yet.
     fresh: bool,
@@ -68,6 +72,7 @@ pub struct ProblemState<'a> {
     moved: bool,
     precision: Precision,
     tolerance: f64,
+    height: f32,
     /// The sweeps of the present solve.
     sweeps: usize,
     /// The largest violation of the optimality conditions at the last look, in tolerances.
@@ -131,11 +136,14 @@ impl<'a> ProblemState<'a> {
         let (features, height) = (data.block.features, data.block.height());
         Self {
             problem: Problem::plain(RowSet::EVERYONE, Matrix::POOLED, RightSide::Zero),
+            swept: RowSet::EVERYONE,
+            is_sampled: false,
             status: Status::Idle,
             fresh: true,
             moved: false,
             precision: Precision::Loose,
             tolerance: 0.0,
+            height: 0.0,
             sweeps: 0,
             violation: 0.0,
             slack: 0.0,
@@ -188,6 +196,11 @@ impl<'a> ProblemState<'a> {
         self.residual
     }
 
+    /// Its last penalty, roughly in standard errors of a gradient. Unlike the penalties, it is the same at all parties.
+    pub fn height(&self) -> f64 {
+        self.height.into()
+    }
+
     pub fn has_failed(&self) -> bool {
         self.status == Status::Failed
     }
@@ -196,11 +209,34 @@ impl<'a> ProblemState<'a> {
         self.row_weights
     }
 
-    /// Gives the first rows new weights, which have been divided by their `mean`. They last until the next call.
-    pub fn reweigh(&mut self, mean: f64, weights: impl Iterator<Item = f64>) {
+    /// Gives the first rows new weights, with a mean of about 1. They last until the next call.
+    pub fn reweigh(&mut self, weights: impl Iterator<Item = f64>) {
         self.row_weights.iter_mut().zip(weights).for_each(|(slot, weight)| *slot = weight);
-        self.mean_weight = mean;
         self.set.clear();
+    }
+
+    /// Says what the rows' weights and the gradient have been divided by.
+    pub fn set_mean_weight(&mut self, mean: f64) {
+        self.mean_weight = mean;
+    }
+
+    /// Takes the next step's curvature from one fold, or from all of the problem's rows. The gradient must have been
+    /// supplied, and the penalties set.
+    pub fn sweep_on(&mut self, data: &PreparedData, is_sampled: bool) {
+        if is_sampled {
+            let fold = u8::from(self.problem.rows.held_out == Some(0));
+            self.swept = RowSet { only: Some(fold), ..self.problem.rows };
+            // The residual then only follows the moves, and the offsets carry the gradient of all rows.
+            self.residual.fill(0.0);
+            let diagonal = self.diagonal(data);
+            for (feature, offset) in self.offset.iter_mut().enumerate() {
+                *offset = self.gradient[feature] - diagonal.at(data, feature) * self.x[feature];
+            }
+        }
+        if core::mem::replace(&mut self.is_sampled, is_sampled) != is_sampled {
+            self.weigh_parties(data);
+            self.set.clear();
+        }
     }
 
     /// Multiplies the coefficients, and takes the residual there from `write`, which gets zeros. The gradient is
@@ -208,7 +244,7 @@ impl<'a> ProblemState<'a> {
     pub fn linearize(&mut self, data: &PreparedData, multiple: f64, write: impl FnOnce(&mut [f64])) {
         self.x.iter_mut().for_each(|x| *x *= multiple);
         self.residual.fill(0.0);
-        self.most_unsent = 0.0;
+        (self.swept, self.most_unsent) = (self.problem.rows, 0.0);
         write(&mut self.residual[self.problem.target.own_rows(data)..]);
         self.set_offsets(data);
     }
@@ -267,24 +303,10 @@ impl<'a> ProblemState<'a> {
         let PreparedData { block, layout, .. } = data;
         (self.problem, self.status, self.predictor_sum) = (problem, Status::Busy, 0.0);
         self.recent_penalties = [f64::NAN; 3];
-        (self.tolerance, self.precision, self.most_unsent) = (0.0, Precision::Loose, 0.0);
-        let overlaps = each(layout.fitting).map(|party| layout.overlap(party).count(problem.rows));
-        self.least_overlap = overlaps.filter(|&count| count > 0.0).reduce(f64::min).unwrap_or(0.0);
-        for party in each(layout.fitting) {
-            let weight = |matrix: Matrix| matrix.weight(data, problem.rows, party);
-            let target = if problem.is_refined() { problem.target } else { problem.surrogate };
-            let mut weights = Weights { surrogate: weight(problem.surrogate), target: weight(target) };
-            // A weighted covariance is divided by the weights of its own rows.
-            if !self.row_weights.is_empty() && problem.right != RightSide::Supplied {
-                let sum: f64 =
-                    layout.shared_in_set(party, problem.rows).map(|row| self.row_weights[row]).sum();
-                weights.target *= layout.overlap(party).count(problem.rows) * reciprocal(sum);
-                if !problem.is_refined() {
-                    weights.surrogate = weights.target;
-                }
-            }
-            self.weights[party] = weights;
-        }
+        (self.tolerance, self.precision, self.most_unsent, self.mean_weight) =
+            (0.0, Precision::Loose, 0.0, 1.0);
+        (self.swept, self.is_sampled, self.height) = (problem.rows, false, 0.0);
+        self.weigh_parties(data);
         self.set.clear();
         self.previous.fill(0.0);
         self.residual.fill(0.0);
@@ -312,6 +334,27 @@ impl<'a> ProblemState<'a> {
         }
     }
 
+    /// Finds the factors on the parties' predictors, for the rows that are swept.
+    fn weigh_parties(&mut self, data: &PreparedData) {
+        let (layout, problem, rows) = (&data.layout, self.problem, self.swept);
+        let overlaps = each(layout.fitting).map(|party| layout.overlap(party).count(rows));
+        self.least_overlap = overlaps.filter(|&count| count > 0.0).reduce(f64::min).unwrap_or(0.0);
+        for party in each(layout.fitting) {
+            let weight = |matrix: Matrix| matrix.weight(data, rows, party);
+            let target = if problem.is_refined() { problem.target } else { problem.surrogate };
+            let mut weights = Weights { surrogate: weight(problem.surrogate), target: weight(target) };
+            // A weighted covariance is divided by the weights of its own rows.
+            if !self.row_weights.is_empty() && problem.right != RightSide::Supplied {
+                let sum: f64 = layout.shared_in_set(party, rows).map(|row| self.row_weights[row]).sum();
+                weights.target *= layout.overlap(party).count(rows) * reciprocal(sum);
+                if !problem.is_refined() {
+                    weights.surrogate = weights.target;
+                }
+            }
+            self.weights[party] = weights;
+        }
+    }
+
     /// The factor on this party's own predictor under the surrogate matrix.
     fn own_weight(&self, data: &PreparedData) -> f64 {
         self.weights[data.layout.party].surrogate
@@ -328,7 +371,7 @@ impl<'a> ProblemState<'a> {
 
     /// The rows up to the last that the row set uses. The kernels can skip the rest.
     fn extent(&self, data: &PreparedData) -> usize {
-        let last = self.problem.rows.weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(UNLABELLED);
+        let last = self.swept.weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(UNLABELLED);
         data.block.within + data.layout.own().class(last).end.next_multiple_of(LINE)
     }
 
@@ -337,13 +380,13 @@ impl<'a> ProblemState<'a> {
         let overlaps = |start: usize, run: &Range<usize>| {
             start + run.start < stripe.end && stripe.start < start + run.end
         };
-        let mut runs = data.layout.own().runs(self.problem.rows);
+        let mut runs = data.layout.own().runs(self.swept);
         runs.any(|(run, _)| overlaps(0, &run) || overlaps(data.block.within, &run))
     }
 
     /// The weighted sum of a vector over the row set where there is an intercept, and zero otherwise.
     fn centring_sum(&self, data: &PreparedData, vector: &[f64]) -> f64 {
-        let runs = data.layout.own().runs(self.problem.rows).filter(|_| self.problem.has_intercept());
+        let runs = data.layout.own().runs(self.swept).filter(|_| self.problem.has_intercept());
         let sum = |rows: Range<usize>| match self.row_weights.get(rows.clone()) {
             Some(weights) => data.block.kernels.dot(weights, &vector[rows]),
             None => sum(&vector[rows]),

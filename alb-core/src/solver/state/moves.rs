@@ -63,7 +63,7 @@ impl<'a> ProblemState<'a> {
         Self::absorb_own(
             self.residual,
             data,
-            (self.problem.rows, &self.problem.surrogate, self.row_weights),
+            (self.swept, &self.problem.surrogate, self.row_weights),
             weight,
             change,
             mean,
@@ -72,7 +72,7 @@ impl<'a> ProblemState<'a> {
 
     /// Finishes this party's move, if it made one, and says what is to be sent. Its `change` is already in the
     /// residual.
-    pub(in crate::solver) fn close_move(&mut self, data: &PreparedData) -> Outgoing {
+    pub(in crate::solver) fn close_move(&mut self, data: &PreparedData, has_peers: bool) -> Outgoing {
         let moved = is_move(self.violation);
         if moved && self.problem.is_refined() {
             let (Problem { rows, surrogate, target, .. }, change) = (self.problem, self.change.private());
@@ -93,7 +93,7 @@ impl<'a> ProblemState<'a> {
         self.predictor_sum += sum.unwrap_or(0.0);
         Outgoing {
             header: MoveHeader { violation: self.violation, sum },
-            rounding: self.round_unsent(data, moved),
+            rounding: if has_peers { self.round_unsent(data, moved) } else { Rounding::Nothing },
         }
     }
 
@@ -104,7 +104,7 @@ impl<'a> ProblemState<'a> {
             return Rounding::Nothing;
         }
         let (mut largest, mut squares, mut count) = (0.0, 0.0, 0);
-        for (rows, _) in data.layout.own().runs(self.problem.rows) {
+        for (rows, _) in data.layout.own().runs(self.swept) {
             let unsent = &mut self.unsent.rows_mut()[rows.clone()];
             if self.most_unsent == 0.0 {
                 unsent.fill(0.0);
@@ -166,13 +166,13 @@ impl<'a> ProblemState<'a> {
             (body, data.block.kernels),
             (self.unsent.released(), *rounding),
             peer,
-            self.problem.rows,
+            self.swept,
         )
     }
 
     /// Once all peers have the move, keeps only what its rounding has lost.
     pub(in crate::solver) fn keep_unsent(&mut self, data: &PreparedData, sent: &Outgoing) {
-        for (rows, _) in data.layout.own().runs(self.problem.rows) {
+        for (rows, _) in data.layout.own().runs(self.swept) {
             sent.rounding.leave_rest(data.block.kernels, &mut self.unsent.rows_mut()[rows]);
         }
     }
@@ -186,12 +186,12 @@ impl<'a> ProblemState<'a> {
     ) -> Result<(), Error> {
         let MoveHeader { violation, sum } = message.value()?;
         self.violation = worse(self.violation, violation);
-        let (Weights { surrogate, target }, rows) = (self.weights[peer], self.problem.rows);
+        let (Weights { surrogate, target }, rows) = (self.weights[peer], self.swept);
         let sums = [(&mut *self.residual, surrogate), (&mut *self.correction, target - surrogate)];
         data.layout.add_rounded((message, data.block.kernels), (peer, rows, self.row_weights), sums)?;
         if let Some(sum) = sum {
             self.predictor_sum += sum;
-            for (rows, weight) in data.layout.own().runs(self.problem.rows) {
+            for (rows, weight) in data.layout.own().runs(self.swept) {
                 let shift = weight * surrogate * surrogate * sum;
                 match self.row_weights.get(rows.clone()) {
                     Some(weights) => {

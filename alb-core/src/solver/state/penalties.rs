@@ -15,6 +15,11 @@ const LEAST_PENALTY: f64 = 2.0;
 /// surrogate matrix's bias, and the refinements drop them.
 const ROUGH: f64 = 10.0;
 
+/// The largest score that noise alone would give, in its standard deviations.
+fn chance_bound(data: &PreparedData) -> f64 {
+    libm::sqrt(2.0 * libm::log(data.features.max(2.0)))
+}
+
 impl ProblemState<'_> {
     /// The standard deviation of a null feature's score: the norm of the target matrix's residual, individual by
     /// individual.
@@ -35,7 +40,7 @@ impl ProblemState<'_> {
                 lambda / self.mean_weight
             }
             Penalty::Scaled { level, concavity } => {
-                let base = level * libm::sqrt(2.0 * libm::log(data.features.max(2.0))) * score_noise;
+                let base = level * chance_bound(data) * score_noise;
                 // A perturbed column has a noisier score, unless most of that score comes from its exact rows.
                 let perturbed = data.noise > 0.0
                     && (data.block.within == 0 || matches!(self.problem.right, RightSide::Unit(_)));
@@ -66,6 +71,11 @@ impl ProblemState<'_> {
             let loose = self.set_penalties(data, penalty) * if opens_column { ROUGH } else { 1.0 };
             let tight = data.options.tolerance / self.mean_weight;
             self.tolerance = if precision == Precision::Loose { tight.max(loose) } else { tight };
+            self.height = match penalty {
+                Penalty::Fixed(lambda) => lambda * libm::sqrt(data.layout.totals_of(self.problem.rows).count),
+                Penalty::Scaled { level, .. } => level * chance_bound(data),
+                Penalty::Prohibitive => 0.0,
+            } as f32;
             (self.status, self.precision) = (Status::Busy, precision);
             if let (Penalty::Fixed(lambda), [last, before, _]) = (penalty, self.recent_penalties)
                 && self.problem.right != RightSide::Supplied

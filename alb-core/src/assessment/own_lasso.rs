@@ -117,7 +117,7 @@ fn linearize<L>(batch: &mut Batch<'_, L>, response: &[f64]) -> f64 {
         batch.scratch.predictor.set(block, 0..response.len(), lane.coefficients());
         errors.copy_from_slice(&batch.scratch.predictor.released(block)[..response.len()]);
         axpy(errors, -1.0, response);
-        let training = || layout.own().runs(lane.problem().rows).map(|(rows, _)| rows);
+        let training = || layout.own().runs(lane.problem().rows);
         let weight = reciprocal(training().map(|rows| rows.len() as f64).sum());
         let (mean, runs) = (weight * training().map(|rows| sum(&errors[rows])).sum::<f64>(), training());
         for rows in [COMPLETE, PARTIAL].map(|class| layout.own().fold(class, fold)) {

@@ -15,23 +15,32 @@ pub const COMPLETE: usize = 0;
 pub const PARTIAL: usize = 1;
 pub const UNLABELLED: usize = 2;
 
-/// The rows of a fit, each with the weight of its class.
+/// The rows of a fit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RowSet {
-    pub weights: [f64; CLASSES],
+    /// It has the classes up to this one.
+    pub last_class: usize,
     pub held_out: Option<usize>,
     /// Keeps this fold alone, in place of leaving one out.
     pub only: Option<u8>,
 }
 
 impl RowSet {
-    pub const EVERYONE: Self = Self { weights: [1.0, 1.0, 1.0], held_out: None, only: None };
-    pub const LABELLED: Self = Self { weights: [1.0, 1.0, 0.0], held_out: None, only: None };
-    pub const COMPLETE: Self = Self { weights: [1.0, 0.0, 0.0], held_out: None, only: None };
+    pub const EVERYONE: Self = Self { last_class: UNLABELLED, held_out: None, only: None };
+    pub const LABELLED: Self = Self { last_class: PARTIAL, ..Self::EVERYONE };
+    pub const COMPLETE: Self = Self { last_class: COMPLETE, ..Self::EVERYONE };
 
-    pub fn labelled(mut self) -> Self {
-        self.weights[UNLABELLED] = 0.0;
-        self
+    pub fn has_class(self, class: usize) -> bool {
+        class <= self.last_class
+    }
+
+    /// Whether it has the rows of a class in a fold.
+    pub fn has(self, class: usize, fold: usize) -> bool {
+        self.has_class(class) && self.only.map_or(self.held_out != Some(fold), |only| fold == only.into())
+    }
+
+    pub fn labelled(self) -> Self {
+        Self { last_class: self.last_class.min(PARTIAL), ..self }
     }
 
     pub fn without(self, held_out: Option<usize>) -> Self {
@@ -69,23 +78,27 @@ impl<'a> Groups<'a> {
         self.fold(COMPLETE, fold).len() + self.fold(PARTIAL, fold).len()
     }
 
-    /// The places that a row set covers, with their weights.
-    pub fn runs(self, set: RowSet) -> impl Iterator<Item = (Range<usize>, f64)> + use<'a> {
-        let classes = (0..CLASSES).filter(move |&class| set.weights[class] > 0.0);
-        let runs = classes.flat_map(move |class| {
-            let (all, weight) = (self.class(class), set.weights[class]);
-            if let Some(fold) = set.only {
-                return [(self.fold(class, fold.into()), weight), (0..0, weight)];
-            }
-            let hole = set.held_out.map_or(all.end..all.end, |fold| self.fold(class, fold));
-            [(all.start..hole.start, weight), (hole.end..all.end, weight)]
-        });
-        runs.filter(|(run, _)| !run.is_empty())
+    /// The places that a row set covers.
+    pub fn runs(self, set: RowSet) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        (0..2 * (set.last_class + 1)).map(move |index| self.run(set, index)).filter(|run| !run.is_empty())
     }
 
-    /// The weighted number of rows in a row set.
+    /// Each class has two, before and after the fold that is left out.
+    fn run(self, set: RowSet, index: usize) -> Range<usize> {
+        let folds = self.folds();
+        let (first, hole) = (index / 2 * folds, set.held_out.unwrap_or(folds));
+        let [start, end] = match (set.only.map(usize::from), index % 2) {
+            (Some(fold), 0) => [fold, fold + 1],
+            (Some(_), _) => [0, 0],
+            (None, 0) => [0, hole],
+            (None, _) => [folds.min(hole + 1), folds],
+        };
+        self.between(first + start, first + end)
+    }
+
+    /// The number of rows in a row set.
     pub fn count(self, set: RowSet) -> f64 {
-        self.runs(set).map(|(run, weight)| weight * run.len() as f64).sum()
+        self.runs(set).map(|run| run.len()).sum::<usize>() as f64
     }
 }
 
@@ -184,9 +197,9 @@ impl<'a> Layout<'a> {
         &self.shared_rows[party * self.rows..][places]
     }
 
-    /// The rows of a row set that a party shares, run by run, with their weights.
-    pub fn shared_runs(&self, party: usize, set: RowSet) -> impl Iterator<Item = (&'a [u32], f64)> {
-        self.overlap(party).runs(set).map(move |(places, weight)| (self.shared(party, places), weight))
+    /// The rows of a row set that a party shares, run by run.
+    pub fn shared_runs(&self, party: usize, set: RowSet) -> impl Iterator<Item = &'a [u32]> {
+        self.overlap(party).runs(set).map(move |places| self.shared(party, places))
     }
 
     /// Whether a party holds one of this party's rows.
@@ -196,7 +209,7 @@ impl<'a> Layout<'a> {
 
     /// The rows of a row set that a party shares, one by one.
     pub fn shared_in_set(&self, party: usize, set: RowSet) -> impl Iterator<Item = usize> {
-        self.shared_runs(party, set).flat_map(|(rows, _)| rows).map(|&row| row as usize)
+        self.shared_runs(party, set).flatten().map(|&row| row as usize)
     }
 
     /// Appends a vector's entries on the rows of a row set that a party shares.
@@ -207,7 +220,7 @@ impl<'a> Layout<'a> {
         party: usize,
         set: RowSet,
     ) -> Result<(), Error> {
-        self.shared_runs(party, set).try_for_each(|(rows, _)| body.individuals(values, rows))
+        self.shared_runs(party, set).try_for_each(|rows| body.individuals(values, rows))
     }
 
     /// Reads what that party has written, into a vector that begins at `start`.
@@ -218,7 +231,7 @@ impl<'a> Layout<'a> {
         party: usize,
         set: RowSet,
     ) -> Result<(), Error> {
-        self.shared_runs(party, set).try_for_each(|(rows, _)| message.individuals(values, start, rows))
+        self.shared_runs(party, set).try_for_each(|rows| message.individuals(values, start, rows))
     }
 
     /// The rows in a fold of a class that a party shares.
@@ -241,7 +254,6 @@ impl<'a> Layout<'a> {
     }
 
     pub fn totals_of(&self, set: RowSet) -> Totals {
-        let has = |fold: usize| set.only.map_or(set.held_out != Some(fold), |only| fold == only.into());
-        self.totals(|class, fold| if has(fold) { set.weights[class] } else { 0.0 })
+        self.totals(|class, fold| f64::from(set.has(class, fold)))
     }
 }

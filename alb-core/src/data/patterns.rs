@@ -50,7 +50,7 @@ impl Run {
     }
 
     pub fn is_in(&self, set: RowSet) -> bool {
-        set.weights[self.class()] > 0.0 && set.held_out != Some(self.fold())
+        set.has(self.class(), self.fold())
     }
 
     /// A number that all holders of the run agree on.

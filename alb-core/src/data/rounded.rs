@@ -19,7 +19,7 @@ impl Layout<'_> {
     ) -> Result<(), Error> {
         body.value(&rounding)?;
         let mut runs = self.shared_runs(party, set).filter(|_| rounding != Rounding::Nothing);
-        runs.try_for_each(|(rows, _)| body.rounded(kernels, (values, rounding), rows))
+        runs.try_for_each(|rows| body.rounded(kernels, (values, rounding), rows))
     }
 
     /// Adds a multiple of what that party has written to each of two vectors, times the rows' `weights` if there are
@@ -28,15 +28,11 @@ impl Layout<'_> {
         &self,
         (message, kernels): (&mut Reader, Kernels),
         (party, set, weights): (usize, RowSet, &[f64]),
-        [(first, a), (second, b)]: [(&mut [f64], f64); 2],
+        mut sums: [(&mut [f64], f64); 2],
     ) -> Result<(), Error> {
         let rounding = message.value()?;
-        for (rows, weight) in self.shared_runs(party, set).filter(|_| rounding != Rounding::Nothing) {
-            message.add_rounded(
-                kernels,
-                (rounding, rows, weights),
-                &mut [(first, weight * a), (second, weight * b)],
-            )?;
+        for rows in self.shared_runs(party, set).filter(|_| rounding != Rounding::Nothing) {
+            message.add_rounded(kernels, (rounding, rows, weights), &mut sums)?;
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use crate::model::fitter::{Fitter, Fitters};
 use crate::numeric::scalar::each;
 use crate::solver::problem::{Matrix, Penalty};
 use crate::solver::state::Precision;
+use crate::types::bounds::MAX_COMPONENTS;
 use crate::types::error::Error;
 use crate::types::options::{Estimator, Family};
 use crate::types::outcome::{Candidate, Recipe};
@@ -102,18 +103,21 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
     let mut bests = [None; RECIPES.len()];
     search_all(fitters, &paths[..tried], PATIENCE, (Some(&null), keeper), &mut bests).await?;
 
-    let refined = paths.into_iter().zip(bests).filter_map(|(path, best)| Some((path, best?)));
+    let refined = paths.iter().zip(&bests).filter_map(|(path, best)| Some((path, best.as_ref()?)));
+    let fits: heapless::Vec<_, MAX_COMPONENTS> = [(&mean_fill, &safe)].into_iter().chain(refined).collect();
     if let Some(mut held_out) = keeper.get() {
         for fold in 0..data.layout.folds {
-            let blind = |(path, best): (Path, Best)| {
-                (path, Best { validation: best.validation.blind_to(fold, data.layout.folds), ..best })
+            let blind = |&(_, best): &(_, &Best)| Best {
+                validation: best.validation.blind_to(fold, data.layout.folds),
+                ..*best
             };
-            let choice = blend(data, blind((mean_fill, safe)), refined.clone().map(blind), entry);
+            let bests: heapless::Vec<_, MAX_COMPONENTS> = fits.iter().map(blind).collect();
+            let fits: heapless::Vec<_, MAX_COMPONENTS> = fits.iter().map(|fit| fit.0).zip(&bests).collect();
             let weights = |chosen: &Chosen| (chosen.path.candidate, [chosen.weight, chosen.fallback_weight]);
-            held_out.choose(fold, choice.iter().map(weights));
+            held_out.choose(fold, blend(data, &fits, entry).iter().map(weights));
         }
     }
-    Ok(blend(data, (mean_fill, safe), refined, entry))
+    Ok(blend(data, &fits, entry))
 }
 
 /// The standard error of the difference of two sums over the folds.
@@ -121,18 +125,14 @@ fn error_of_difference(folds: usize, a: &[f64], b: &[f64]) -> f64 {
     error_of_sum((0..folds).map(|fold| a[fold] - b[fold]))
 }
 
-/// Weighs the mean-filled fit, which is `safe`, and the refined ones by their validation losses.
-fn blend(
-    data: &PreparedData,
-    safe: (Path, Best),
-    refined: impl Iterator<Item = (Path, Best)> + Clone,
-    entry: f64,
-) -> Choice {
+/// Weighs the mean-filled fit, which comes first, and the refined ones by their validation losses.
+fn blend(data: &PreparedData, fits: &[(&Path, &Best)], entry: f64) -> Choice {
+    let safe = &fits[0].1.validation;
     let (folds, is_auto) = (data.layout.folds, data.options.estimator == Estimator::Auto);
     let checked =
         is_auto && data.noise == 0.0 && data.layout.totals_of(RowSet::COMPLETE).count >= ROWS_FOR_CHECK;
-    let passes = |(_, best): &(Path, Best)| {
-        let (own, safe) = (&best.validation, &safe.1.validation);
+    let passes = |(_, best): &&(&Path, &Best)| {
+        let own = &best.validation;
         !checked
             || own.complete_total() - safe.complete_total()
                 <= error_of_difference(folds, &own.complete, &safe.complete)
@@ -143,15 +143,15 @@ fn blend(
         let dispersion = if numeric { (validation.null + validation.loss()).max(0.0) } else { 1.0 };
         validation.loss() + CHARGE * dispersion * validation.active / (folds as f64 * count)
     };
-    let with_safe = is_auto || refined.clone().next().is_none();
-    let contenders = with_safe.then_some(safe).into_iter().chain(refined.filter(passes));
-    let losses = contenders.clone().map(|(_, best)| best.validation);
-    let winner = losses.min_by(|a, b| charged(a).total_cmp(&charged(b))).unwrap_or(safe.1.validation);
+    let with_safe = is_auto || fits.len() == 1;
+    let contenders = fits[usize::from(!with_safe)..].iter().filter(passes);
+    let losses = contenders.clone().map(|(_, best)| &best.validation);
+    let winner = losses.min_by(|a, b| charged(a).total_cmp(&charged(b))).unwrap_or(safe);
 
     // Validation is noisy, so a fit within a few standard errors of the winner gets a share.
     let mut choice = Choice::new();
-    for (path, best) in contenders {
-        let behind = charged(&best.validation) - charged(&winner);
+    for &(&path, best) in contenders {
+        let behind = charged(&best.validation) - charged(winner);
         let share = if behind > 0.0 {
             libm::exp(-behind / DECAY / error_of_difference(folds, &best.validation.losses, &winner.losses))
         } else {
@@ -160,7 +160,7 @@ fn blend(
         let weight = if share >= LEAST_SHARE { share } else { 0.0 };
         if weight > 0.0 || path.candidate == Candidate::MeanFill {
             let place = choice.partition_point(|other| other.weight >= weight);
-            let _ = choice.insert(place, Chosen { weight, ..Chosen::alone(data, path, Some(&best)) });
+            let _ = choice.insert(place, Chosen { weight, ..Chosen::alone(data, path, Some(best)) });
         }
     }
 

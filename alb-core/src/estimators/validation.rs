@@ -210,7 +210,7 @@ pub async fn by_moments<L: Link>(
                     2.0 * shared.iter().zip(theirs).map(|(&row, u)| own[row as usize] * u).sum::<f64>();
                 terms[fold].deviances[class] += product;
                 terms[fold].loss +=
-                    rows.weights[class] * product * reciprocal(layout.overlap(peer).count(rows));
+                    f64::from(rows.has_class(class)) * product * reciprocal(layout.overlap(peer).count(rows));
             }
         }
         message.finish()?;
@@ -234,8 +234,10 @@ fn add_own_terms(
         lane.coefficients().iter().enumerate().map(|(feature, x)| block.within_noise(feature) * x * x).sum();
     let intercept = lane.intercept(data);
     for class in LABELLED {
-        let (held_out, weight) =
-            (layout.own().fold(class, fold), rows.weights[class] * reciprocal(layout.own().count(rows)));
+        let (held_out, weight) = (
+            layout.own().fold(class, fold),
+            f64::from(rows.has_class(class)) * reciprocal(layout.own().count(rows)),
+        );
         // One party counts the errors of the intercept alone.
         if layout.is_first() {
             let Totals { count, sum, squares } = layout.totals(|c, f| f64::from((c, f) == (class, fold)));

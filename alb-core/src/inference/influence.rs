@@ -240,6 +240,7 @@ pub struct Blend {
     pub value: f64,
     pub variance: f64,
     /// That of the estimator from the complete rows.
+    #[cfg_attr(not(feature = "joint-tests"), allow(dead_code))]
     share: f64,
 }
 

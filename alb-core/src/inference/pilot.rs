@@ -13,7 +13,7 @@ use crate::model::em::{JITTER, Purpose};
 use crate::model::fitter::Fitter;
 use crate::model::joint::Joint;
 use crate::model::scores::{MAX_SCORES, most_scores};
-use crate::model::small::{Effort, Estimation, Sample, SmallModels};
+use crate::model::small::{Effort, Estimation, Estimations, Sample, SmallModels};
 use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::dense::{Cholesky, axpy, dot, packed};
 use crate::numeric::scalar::reciprocal;
@@ -156,7 +156,7 @@ pub async fn fit_model<'a, L: Link>(
     let Fitter { batch, models, .. } = fitter;
     let (rows, fits, mut active) = (plan.rows.labelled(), fits(data, plan), [folds.active]);
     batch.channel.sum(&mut active).await?;
-    let selected = rows.weights[PARTIAL] > 0.0;
+    let selected = rows.has_class(PARTIAL);
     models.pooled.clear(data);
     models.pool_folds(&mut batch.channel, &mut ReplicaGroup::alone(), (fits, selected)).await?;
     if fits > 1 {
@@ -169,7 +169,8 @@ pub async fn fit_model<'a, L: Link>(
     let sample = |purpose| Sample::Rows { slot: 0, rows, purpose };
     let whole =
         Estimation { model: models.pooled_index(), sample: sample(Purpose::Fit), effort: MODEL_EFFORT };
-    models.estimate(&mut batch.channel, [whole].into_iter().collect(), None).await?;
+    let mut estimations = Estimations::from_iter([whole]);
+    models.estimate(&mut batch.channel, &mut estimations, None).await?;
 
     let mut pilot = Pilot::new(models, plan, folds, arena);
     let count = layout.totals_of(rows).count;
@@ -182,9 +183,8 @@ pub async fn fit_model<'a, L: Link>(
             sample: sample(Purpose::Replicate(replicate)),
             effort: REPLICATE_EFFORT,
         };
-        models
-            .estimate(&mut batch.channel, replicates.clone().enumerate().map(estimation).collect(), None)
-            .await?;
+        estimations.extend(replicates.clone().enumerate().map(estimation));
+        models.estimate(&mut batch.channel, &mut estimations, None).await?;
         replicates
             .enumerate()
             .for_each(|(model, replicate)| pilot.add_replicate(models, rows, model, replicate));

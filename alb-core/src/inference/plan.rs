@@ -1,6 +1,6 @@
 //! How precision columns are found in a study, which depends on how far its rows outnumber its features.
 
-use crate::data::layout::{PARTIAL, RowSet, UNLABELLED};
+use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
 use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::dense::Cholesky;
@@ -55,12 +55,12 @@ impl Plan {
     ) -> Result<Self, Error> {
         let PreparedData { block, layout, options, .. } = data;
         let (labelled, mut load) = (interval_rows(options).labelled(), 0.0);
-        let (mut factored, mut partial) = (data.noise == 0.0, 0.0);
+        let (mut factored, mut is_complete) = (data.noise == 0.0, true);
         let add = |party: usize, &features: &usize| {
             let held = layout.held(party).count(labelled);
             load += features as f64 / layout.overlap(party).count(labelled);
             factored &= can_factor(features, held as usize);
-            partial += labelled.weights[PARTIAL] * layout.held(party).class(PARTIAL).len() as f64;
+            is_complete &= held == layout.held(party).count(RowSet::COMPLETE);
         };
         channel.all_gather(&block.features, add).await?;
         let mut load = [load];
@@ -71,9 +71,9 @@ impl Plan {
         // Covariances from different rows can be nearly singular at any load, and only complete rows can then stand in.
         let is_exact = has_enough_complete && load[0] <= MOST_LOAD;
         // Unlabelled rows steady a penalized column, but have no weight in a logistic or Cox model.
-        let mut rows = interval_rows(options);
-        rows.weights[UNLABELLED] *= f64::from(!is_exact && options.family == Family::Gaussian);
-        Ok(Self { rows, load: load[0], is_exact, has_enough_complete, is_complete: partial == 0.0 })
+        let rows =
+            if !is_exact && options.family == Family::Gaussian { interval_rows(options) } else { labelled };
+        Ok(Self { rows, load: load[0], is_exact, has_enough_complete, is_complete })
     }
 }
 

@@ -240,7 +240,7 @@ fn noise_bias(data: &PreparedData, column: &[f64], pilot: &Pilot) -> f64 {
 
 fn compare_pairings(layout: &Layout, rows: RowSet, [column, residual]: [&[f64]; 2], sums: &mut ColumnSums) {
     let (mut columns, mut residuals) = (0.0, 0.0);
-    for (run, _) in layout.own().runs(rows) {
+    for run in layout.own().runs(rows) {
         for (v, r) in column[run.clone()].iter().zip(&residual[run]) {
             columns += v * v;
             residuals += r * r;
@@ -289,7 +289,7 @@ async fn add_score_and_variance<L: Link>(
     for peer in batch.channel.peers() {
         let mut message = batch.channel.receive(peer, Kind::Influences).await?;
         for influences in &mut influences {
-            for (rows, _) in layout.shared_runs(peer, rows) {
+            for rows in layout.shared_runs(peer, rows) {
                 for (&row, share) in rows.iter().zip(message.numbers(rows.len())?) {
                     influences.update(row as usize, |influence| influence + share);
                 }

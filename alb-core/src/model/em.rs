@@ -9,6 +9,7 @@ use crate::model::family::deviance;
 use crate::model::joint::{Dimensions, Joint};
 use crate::model::scores::MAX_SCORES;
 use crate::numeric::anderson::Anderson;
+use crate::numeric::arena::LINE;
 use crate::numeric::dense::{Cholesky, dot, packed, pairs, triangle};
 use crate::numeric::kernels::sum;
 use crate::numeric::scalar::{reciprocal, worse};
@@ -18,6 +19,17 @@ use core::ops::Range;
 
 /// Rows are completed this many at a time, so that they stay in cache.
 const TILE: usize = 248;
+
+/// A party counts about half of its rows, so a small one needs no room for more.
+const fn tile_height(rows: usize) -> usize {
+    let half = rows.div_ceil(2).next_multiple_of(LINE);
+    if half < TILE { half } else { TILE }
+}
+
+/// The room for a tile with its rows' weights.
+pub const fn tile_len(rows: usize, scores: usize) -> usize {
+    Table::len(tile_height(rows), scores + 1)
+}
 
 /// A replicate's row weights differ from 1 by this much, up or down.
 pub const JITTER: f64 = 0.5;
@@ -130,7 +142,7 @@ impl<'s> Sums<'s> {
     }
 }
 
-/// Adds the rows that this party counts in the `chosen` runs to the sums. `room` holds a table of its rows.
+/// Adds the rows that this party counts in the `chosen` runs to the sums. `room` has [`tile_len`] numbers.
 pub fn expect(
     completer: &mut Completer,
     chosen: impl Fn(&Run) -> bool,
@@ -139,7 +151,7 @@ pub fn expect(
     sums: &mut Sums,
 ) {
     let data = completer.data;
-    let (kernels, height) = (data.block.kernels, TILE.min(data.layout.response.len()));
+    let (kernels, height) = (data.block.kernels, tile_height(data.layout.response.len()));
     let (weights, room) = room.split_at_mut(height);
     let (mut table, mut filled) = (Table::new(kernels, room, height), 0);
     for runs in by_pattern(data.runs) {

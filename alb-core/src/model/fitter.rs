@@ -200,7 +200,7 @@ impl<'a, L: Link> Fitter<'a, L> {
         for slot in each(supplied.into()) {
             let (problem, joint) = (self.batch.lanes[slot].problem(), &mut models.lanes[slot]);
             if is_latent(&problem) {
-                let selected = problem.rows.weights[PARTIAL] > 0.0;
+                let selected = problem.rows.has_class(PARTIAL);
                 joint.adopt(models.predictors.scores(models.predictors.sizes(slot), selected), models.room);
             } else {
                 joint.offsets = data.layout.fitting;
@@ -234,7 +234,7 @@ impl<'a, L: Link> Fitter<'a, L> {
             )
             .await?;
         }
-        models.estimate(&mut self.batch.channel, estimations, held_out).await
+        models.estimate(&mut self.batch.channel, &mut estimations, held_out).await
     }
 
     /// Gives those of some lanes whose small model is newer the gradient that it implies.

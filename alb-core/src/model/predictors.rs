@@ -8,8 +8,9 @@ use crate::model::selection::Selection;
 use crate::numeric::arena::{Arena, larger, piece, total};
 use crate::numeric::dense::pairs;
 use crate::numeric::scalar::{each, reciprocal};
-use crate::privacy::released::{ReleasedBuffer, stride};
+use crate::privacy::released::{Predictor, ReleasedBuffer, stride};
 use crate::solver::batch::Batch;
+use crate::solver::state::ProblemState;
 use crate::types::bounds::{MAX_BATCH, MAX_COMPONENTS};
 use crate::types::error::Error;
 use crate::types::options::Options;
@@ -141,25 +142,31 @@ impl Predictors<'_> {
     /// Exchanges the predictors of some lanes, each into the slot with its number. Only the rounded differences from
     /// what the slots hold are sent, and every holder keeps the same rounded values.
     pub async fn exchange<L: Link>(&mut self, batch: &mut Batch<'_, L>, lanes: u32) -> Result<(), Error> {
-        let PreparedData { block, layout, .. } = batch.data;
+        let data @ PreparedData { block, layout, .. } = batch.data;
         let slots: heapless::Vec<_, MAX_BATCH> = each(lanes.into()).collect();
         batch.channel.begin_round()?;
         for slots in slots.chunks(batch.per_message()) {
+            let (channel, lanes, differences) = batch.with_room();
+            let renew = |(&slot, difference)| self.renew(data, (slot, &lanes[slot]), difference);
             let roundings: heapless::Vec<_, MAX_BATCH> =
-                slots.iter().map(|&slot| self.renew(batch, slot)).collect();
-            for peer in batch.channel.peers() {
-                let len = batch.channel.compose(|body| {
-                    slots.iter().zip(&roundings).try_for_each(|(&slot, &rounding)| {
-                        body.scalars(bytemuck::cast_slice(&self.sizes(slot)[layout.party..=layout.party]))?;
-                        layout.write_rounded(
-                            (body, block.kernels),
-                            (batch.lanes[slot].unsent(), rounding),
-                            peer,
-                            RowSet::LABELLED,
-                        )
-                    })
+                slots.iter().zip(&mut *differences).map(renew).collect();
+            for peer in channel.peers() {
+                let len = channel.compose(|body| {
+                    slots.iter().zip(&*differences).zip(&roundings).try_for_each(
+                        |((&slot, difference), &rounding)| {
+                            body.scalars(bytemuck::cast_slice(
+                                &self.sizes(slot)[layout.party..=layout.party],
+                            ))?;
+                            layout.write_rounded(
+                                (body, block.kernels),
+                                (difference.released(block), rounding),
+                                peer,
+                                RowSet::LABELLED,
+                            )
+                        },
+                    )
                 })?;
-                batch.channel.send(peer, Kind::Predictors, len).await?;
+                channel.send(peer, Kind::Predictors, len).await?;
             }
         }
         for slots in slots.chunks(batch.per_message()) {
@@ -227,12 +234,17 @@ impl Predictors<'_> {
         message.finish()
     }
 
-    /// Brings this party's predictor in a slot up to its lane, which lends the room for the difference.
-    fn renew<L>(&mut self, batch: &mut Batch<'_, L>, slot: usize) -> Rounding {
-        let PreparedData { block, layout, roles, .. } = batch.data;
-        let (rows, lane) = (layout.own().class(PARTIAL).end, &mut batch.lanes[slot]);
-        batch.scratch.predictor.set(block, 0..rows, lane.coefficients());
-        let predictor = batch.scratch.predictor.released(block).part(0..rows);
+    /// Brings this party's predictor in a slot up to its lane, and leaves the `difference` that it rounds.
+    fn renew(
+        &mut self,
+        data: &PreparedData,
+        (slot, lane): (usize, &ProblemState),
+        difference: &mut Predictor,
+    ) -> Rounding {
+        let PreparedData { block, layout, roles, .. } = data;
+        let rows = layout.own().class(PARTIAL).end;
+        difference.set(block, 0..rows, lane.coefficients());
+        let predictor = difference.released(block).part(0..rows);
         let square = block.kernels.dot(&predictor, &predictor) * reciprocal(rows as f64);
         let mut size = Size { square, ..Size::default() };
         for (feature, x) in lane.coefficients().iter().enumerate().filter(|(_, x)| **x != 0.0) {
@@ -245,12 +257,10 @@ impl Predictors<'_> {
 
         let (column, step) =
             (self.column(slot, layout.party), lane.predictor_step().min(COARSEST * libm::sqrt(square)));
-        let (copy, difference) =
-            (&mut self.values.rows_mut()[column][..rows], &mut lane.lend_unsent().rows_mut()[..rows]);
-        difference.copy_from_slice(&predictor);
-        block.kernels.add_scaled(difference, -1.0, copy, 0.0);
+        difference.subtract(block, self.values.released().part(column.start..column.start + rows));
+        let difference = &difference.released(block)[..rows];
         let rounding = Rounding::fitting(block.kernels.measure(difference).0, step);
-        rounding.add(block.kernels, copy, difference);
+        rounding.add(block.kernels, &mut self.values.rows_mut()[column], difference);
         rounding
     }
 }

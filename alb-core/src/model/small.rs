@@ -10,8 +10,9 @@ use crate::model::joint::{Dimensions, Joint, Size};
 use crate::model::predictors::{Predictors, slots};
 use crate::model::scores::most_scores;
 use crate::numeric::anderson::Anderson;
-use crate::numeric::arena::{Arena, larger, piece, total};
+use crate::numeric::arena::{Arena, LINE, larger, piece, total};
 use crate::numeric::dense::axpy;
+use crate::privacy::released::stride;
 use crate::types::bounds::{MAX_BATCH, MAX_PERIODS};
 use crate::types::error::Error;
 use crate::types::options::{Estimator, Family, Limits, Options};
@@ -53,16 +54,15 @@ pub struct SmallModels<'a> {
     pub lanes: &'a mut [Joint<'a>],
     /// One more, for cross-fitted predictors.
     pub pooled: Joint<'a>,
-    /// Room for a [`Table`] of all rows with their weights, and for the small matrices.
+    /// Room for a [`Table`] of all rows, or for each fold's sums and a tile of rows.
     pub table: &'a mut [f64],
+    /// Room for the small matrices.
     pub room: &'a mut [f64],
     /// Each row's cumulative baseline hazard in the first lane, where that is to be exact.
     pub exact_hazards: &'a mut [f64],
     /// One history and one set of sums for each of the models that are estimated at once.
     histories: heapless::Vec<Anderson<'a>, { MAX_BATCH + 1 }>,
     sums: &'a mut [f64],
-    /// The sums of each fold's held-out rows, or each fold's sizes.
-    by_fold: &'a mut [f64],
 }
 
 pub const fn largest(parties: usize, family: Family) -> Dimensions {
@@ -76,6 +76,11 @@ pub const fn largest(parties: usize, family: Family) -> Dimensions {
 const fn has_exact_hazards(options: &Options) -> bool {
     matches!(options.family, Family::Cox)
         && matches!(options.estimator, Estimator::MeanFill | Estimator::CompleteCase)
+}
+
+const fn table_len(rows: usize, extended: usize, most: Dimensions, options: &Options) -> usize {
+    let by_fold = piece::<f64>(options.folds * Sums::len(options.family, most));
+    larger(Table::len(rows, most.scores), by_fold + em::tile_len(extended, most.scores))
 }
 
 const fn room(most: Dimensions) -> usize {
@@ -92,12 +97,11 @@ impl<'a> SmallModels<'a> {
         let (sums, at_once) = (Sums::len(options.family, most), shape.limits.at_once(slots + 1));
         total(&[
             (slots + 1) * Joint::workspace(most),
-            piece::<f64>(Table::len(extended, most.scores + 1)),
+            piece::<f64>(table_len(stride(shape.rows, false), extended, most, options)),
             piece::<f64>(if has_exact_hazards(options) { shape.rows } else { 0 }),
             piece::<f64>(room(most)),
             at_once * Anderson::workspace(most.len()),
             piece::<f64>(at_once * sums),
-            piece::<f64>(options.folds * sums),
         ])
     }
 
@@ -115,7 +119,7 @@ impl<'a> SmallModels<'a> {
             data,
             predictors,
             pooled: Joint::new(most, arena),
-            table: arena.take(Table::len(data.layout.response.len(), most.scores + 1)),
+            table: arena.take(table_len(data.block.padded, data.layout.response.len(), most, &data.options)),
             exact_hazards: arena.take(if has_exact_hazards(&data.options) && data.timeline.is_whole {
                 data.layout.rows
             } else {
@@ -124,7 +128,6 @@ impl<'a> SmallModels<'a> {
             room: arena.take(room(most)),
             histories: (0..at_once).map(|_| Anderson::new(most.len(), arena)).collect(),
             sums: arena.take(at_once * sums),
-            by_fold: arena.take(data.layout.folds * sums),
             lanes,
         }
     }
@@ -143,7 +146,7 @@ impl<'a> SmallModels<'a> {
     ) -> Result<(), Error> {
         let parties = self.predictors.parties;
         let len = size_of::<Size>() / size_of::<f64>() * parties;
-        let by_fold = &mut self.by_fold[..folds * len];
+        let by_fold = &mut self.table[..folds * len];
         by_fold.fill(0.0);
         for (slot, fold) in replicas.own_folds(folds).enumerate() {
             by_fold[fold * len..][..len].copy_from_slice(bytemuck::cast_slice(self.predictors.sizes(slot)));
@@ -158,16 +161,17 @@ impl<'a> SmallModels<'a> {
         Ok(())
     }
 
-    /// Writes this party's sums for the pooled model on each of a team's folds.
+    /// Starts the table's room with this party's sums for the pooled model on each of a team's folds.
     fn expect_held_out(&mut self, folds: core::ops::Range<usize>, purpose: Purpose) -> usize {
         let (family, dimensions) = (self.data.options.family, self.pooled.dimensions());
         let len = Sums::len(family, dimensions);
-        self.by_fold[..self.data.layout.folds * len].fill(0.0);
+        let (by_fold, tile) = self.table.split_at_mut((self.data.layout.folds * len).next_multiple_of(LINE));
+        by_fold.fill(0.0);
         for (slot, fold) in folds.enumerate() {
             let mut completer =
                 Completer::new(self.data, &self.pooled, self.predictors.values(slot), self.room);
-            let mut sums = Sums::view(&mut self.by_fold[fold * len..], family, dimensions);
-            em::expect(&mut completer, |run| run.fold() == fold, purpose, self.table, &mut sums);
+            let mut sums = Sums::view(&mut by_fold[fold * len..], family, dimensions);
+            em::expect(&mut completer, |run| run.fold() == fold, purpose, tile, &mut sums);
         }
         len
     }
@@ -176,11 +180,8 @@ impl<'a> SmallModels<'a> {
     pub fn held_out_losses(&mut self, folds: core::ops::Range<usize>, mut write: impl FnMut(usize, f64)) {
         let len = self.expect_held_out(folds.clone(), Purpose::Loss);
         for fold in folds {
-            let sums = Sums::view(
-                &mut self.by_fold[fold * len..],
-                self.data.options.family,
-                self.pooled.dimensions(),
-            );
+            let sums =
+                Sums::view(&mut self.table[fold * len..], self.data.options.family, self.pooled.dimensions());
             write(fold, sums.loss(&self.pooled));
         }
     }
@@ -189,7 +190,7 @@ impl<'a> SmallModels<'a> {
     pub async fn estimate<L: Link>(
         &mut self,
         channel: &mut Channel<'_, L>,
-        mut running: Estimations,
+        running: &mut Estimations,
         mut replicas: Option<&mut ReplicaGroup>,
     ) -> Result<(), Error> {
         let (data, family) = (self.data, self.data.options.family);
@@ -212,7 +213,7 @@ impl<'a> SmallModels<'a> {
                     (Sample::HeldOut, Some(replicas)) => {
                         // Adding the folds in order gives the same bits for any number of teams.
                         let len = self.expect_held_out(replicas.own_folds(data.layout.folds), Purpose::Fit);
-                        let by_fold = &mut self.by_fold[..data.layout.folds * len];
+                        let by_fold = &mut self.table[..data.layout.folds * len];
                         channel.sum_replicas(replicas, by_fold).await?;
                         by_fold.chunks(len).for_each(|sums| axpy(&mut self.sums[own.clone()], 1.0, sums));
                     }

@@ -260,6 +260,11 @@ impl<'a> Predictor<'a> {
         Released(&self.0[..block.padded])
     }
 
+    /// Takes other released numbers off its first rows.
+    pub fn subtract(&mut self, block: &Block, other: Released) {
+        block.kernels.add_scaled(self.0, -1.0, &other, 0.0);
+    }
+
     /// Turns the exact rows into their differences from the perturbed ones, and returns those.
     pub fn exact_less_released(&mut self, block: &Block) -> &[f64] {
         let (released, exact) = self.0.split_at_mut(block.within);

@@ -57,7 +57,7 @@ fn is_even(data: &PreparedData, leverages: &mut [f64]) -> bool {
         for (fold, squares) in squares.iter_mut().enumerate() {
             let fold = RowSet { only: Some(fold as u8), ..RowSet::LABELLED };
             let runs =
-                layout.own().runs(fold).map(|(run, _)| block.kernels.dot(&column[run.clone()], &column[run]));
+                layout.own().runs(fold).map(|run| block.kernels.dot(&column[run.clone()], &column[run]));
             *squares = runs.sum::<f64>() / layout.own().count(fold);
         }
         leverages.iter_mut().zip(column).for_each(|(leverage, value)| *leverage += value * value);

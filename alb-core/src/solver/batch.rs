@@ -40,8 +40,8 @@ pub struct Scratch<'a> {
 pub const fn workspace(shape: &Shape, height: usize, lanes: usize, family: Family) -> usize {
     let scratch = total(&[piece::<f64>(height), piece::<f64>(shape.rows)]);
     total(&[
-        state::workspace(shape, height, family).saturating_mul(lanes),
-        piece::<f64>(height).saturating_mul(shape.limits.batch),
+        state::workspace(shape, height).saturating_mul(lanes),
+        state::refining_workspace(height, family).saturating_mul(shape.limits.batch),
         scratch,
         Sweeper::workspace(height, lanes, shape.limits),
     ])
@@ -94,7 +94,12 @@ impl<'a, L: Link> Batch<'a, L> {
         self.sweeper.per_message
     }
 
-    /// The same for problems with a unit vector as their right-hand side, each of which starts at that vector.
+    /// The channel and the lanes, with room for that many predictors. The next step overwrites it.
+    pub fn with_room(&mut self) -> (&mut Channel<'a, L>, &[ProblemState<'a>], &mut [Predictor<'a>]) {
+        (&mut self.channel, self.lanes, &mut self.sweeper.changes)
+    }
+
+    /// Starts problems with a unit vector as their right-hand side, each at that vector.
     pub async fn start_at_unit_vectors(
         &mut self,
         problems: &mut dyn Iterator<Item = Problem>,

@@ -21,7 +21,7 @@ pub struct Sweeper<'a> {
     /// The most lanes whose moves travel in one message.
     pub per_message: usize,
     /// One for each of the lanes that move at once.
-    changes: heapless::Vec<Predictor<'a>, MAX_BATCH>,
+    pub changes: heapless::Vec<Predictor<'a>, MAX_BATCH>,
     /// Room for as many stripes of rows as a tile has vectors.
     stripes: &'a mut [f64],
     /// The groups in which the busy lanes take their turns. A batch that runs alone needs several to keep several

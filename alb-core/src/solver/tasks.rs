@@ -52,6 +52,13 @@ async fn run<'a, L: Link + 'a, B: DerefMut<Target = Batch<'a, L>>, const CHANNEL
         }
         batch.channel.conclude().await
     };
+    // Joining would keep further copies of the worker on a device's stack.
+    if CHANNELS == 1 {
+        return match batches.next() {
+            Some(batch) => work(batch).await,
+            None => Ok(()),
+        };
+    }
     let failure = &Cell::new(None);
     let mut workers = pin!(join_array::<_, CHANNELS>(core::array::from_fn(|_| {
         let batch = batches.next();

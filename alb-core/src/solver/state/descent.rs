@@ -170,13 +170,12 @@ fn open_core(data: &PreparedData, lane: &mut ProblemState) {
 fn unit_move(data: &PreparedData, lane: &ProblemState, feature: usize, rows: &Range<usize>, out: &mut [f64]) {
     let (start, column) = (lane.problem.surrogate.own_rows(data), data.block.column(feature));
     out.fill(0.0);
-    for (run, weight) in data.layout.own().runs(lane.swept) {
+    for run in data.layout.own().runs(lane.swept) {
         let run = rows.start.max(start + run.start)..rows.end.min(start + run.end);
         if !run.is_empty() {
-            let factor = weight * lane.own_weight(data);
             data.block.kernels.add_weighted(
                 &mut out[run.start - rows.start..],
-                factor,
+                lane.own_weight(data),
                 (&column[run.clone()], weights_from(lane.row_weights, run.start)),
                 lane.set.mean[feature],
             );

@@ -10,7 +10,7 @@ mod moves;
 mod penalties;
 pub mod steps;
 
-use crate::data::layout::{RowSet, UNLABELLED};
+use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
 use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::kernels::sum;
@@ -104,7 +104,8 @@ pub struct ProblemState<'a> {
     correction: &'a mut [f64],
     /// The change of this party's predictor that is about to be sent. The lane borrows it for each move.
     change: Predictor<'a>,
-    /// What the peers' residuals lack of this party's predictor, since they get it rounded.
+    /// What the peers' residuals lack of this party's predictor, since they get it rounded. A supplied gradient has no
+    /// use for it, so it is empty in a lane that takes no other.
     unsent: ReleasedBuffer<'a>,
     /// A bound on its entries. If that is zero, they are yet to be written.
     most_unsent: f64,
@@ -118,22 +119,21 @@ pub struct ProblemState<'a> {
     mean_weight: f64,
 }
 
-/// The workspace of a lane, apart from its correction.
-pub const fn workspace(shape: &Shape, height: usize, family: Family) -> usize {
+/// The workspace of a lane. One that can refine takes [`refining_workspace`] more.
+pub const fn workspace(shape: &Shape, height: usize) -> usize {
     let (per_feature, per_row) = (piece::<f64>(shape.features), piece::<f64>(height));
     let set = WorkingSet::workspace(shape.features);
-    let row_vectors = if matches!(family, Family::Gaussian) { 2 } else { 3 };
-    total(&[
-        per_feature.saturating_mul(6),
-        per_row.saturating_mul(row_vectors),
-        set,
-        piece::<Weights>(shape.parties),
-    ])
+    total(&[per_feature.saturating_mul(6), per_row.saturating_mul(2), set, piece::<Weights>(shape.parties)])
+}
+
+pub const fn refining_workspace(height: usize, family: Family) -> usize {
+    piece::<f64>(height).saturating_mul(if matches!(family, Family::Gaussian) { 1 } else { 2 })
 }
 
 impl<'a> ProblemState<'a> {
     pub fn new(data: &PreparedData, parties: usize, can_refine: bool, arena: &mut Arena<'a>) -> Self {
         let (features, height) = (data.block.features, data.block.height());
+        let is_numeric = data.options.family == Family::Gaussian;
         Self {
             problem: Problem::plain(RowSet::EVERYONE, Matrix::POOLED, RightSide::Zero),
             swept: RowSet::EVERYONE,
@@ -160,11 +160,15 @@ impl<'a> ProblemState<'a> {
             residual: arena.take(height),
             correction: arena.take(if can_refine { height } else { 0 }),
             change: Predictor::new(arena, 0),
-            unsent: ReleasedBuffer::unwritten(arena.take(data.block.padded)),
+            unsent: ReleasedBuffer::unwritten(arena.take(if can_refine || is_numeric {
+                data.block.padded
+            } else {
+                0
+            })),
             most_unsent: 0.0,
             least_overlap: 0.0,
             weights: arena.take(parties),
-            row_weights: arena.zeroed(if data.options.family == Family::Gaussian { 0 } else { height }),
+            row_weights: arena.zeroed(if is_numeric { 0 } else { height }),
             mean_weight: 1.0,
         }
     }
@@ -244,7 +248,7 @@ impl<'a> ProblemState<'a> {
     pub fn linearize(&mut self, data: &PreparedData, multiple: f64, write: impl FnOnce(&mut [f64])) {
         self.x.iter_mut().for_each(|x| *x *= multiple);
         self.residual.fill(0.0);
-        (self.swept, self.most_unsent) = (self.problem.rows, 0.0);
+        self.swept = self.problem.rows;
         write(&mut self.residual[self.problem.target.own_rows(data)..]);
         self.set_offsets(data);
     }
@@ -323,10 +327,10 @@ impl<'a> ProblemState<'a> {
             };
             let (intercept, residual) =
                 (self.intercept(data), &mut self.residual[problem.target.own_rows(data)..]);
-            for (rows, weight) in layout.own().runs(labelled) {
+            for rows in layout.own().runs(labelled) {
                 block.kernels.add_scaled(
                     &mut residual[rows.clone()],
-                    -factor * weight,
+                    -factor,
                     &layout.response[rows],
                     intercept,
                 );
@@ -371,8 +375,7 @@ impl<'a> ProblemState<'a> {
 
     /// The rows up to the last that the row set uses. The kernels can skip the rest.
     fn extent(&self, data: &PreparedData) -> usize {
-        let last = self.swept.weights.iter().rposition(|&weight| weight > 0.0).unwrap_or(UNLABELLED);
-        data.block.within + data.layout.own().class(last).end.next_multiple_of(LINE)
+        data.block.within + data.layout.own().class(self.swept.last_class).end.next_multiple_of(LINE)
     }
 
     /// Whether the row set has any of these rows of the block. A stripe of a tall one may lie in the held-out fold.
@@ -381,7 +384,7 @@ impl<'a> ProblemState<'a> {
             start + run.start < stripe.end && stripe.start < start + run.end
         };
         let mut runs = data.layout.own().runs(self.swept);
-        runs.any(|(run, _)| overlaps(0, &run) || overlaps(data.block.within, &run))
+        runs.any(|run| overlaps(0, &run) || overlaps(data.block.within, &run))
     }
 
     /// The weighted sum of a vector over the row set where there is an intercept, and zero otherwise.
@@ -391,7 +394,7 @@ impl<'a> ProblemState<'a> {
             Some(weights) => data.block.kernels.dot(weights, &vector[rows]),
             None => sum(&vector[rows]),
         };
-        runs.fold(0.0, |total, (rows, weight)| total + weight * sum(rows))
+        runs.fold(0.0, |total, rows| total + sum(rows))
     }
 
     /// The surrogate matrix's.

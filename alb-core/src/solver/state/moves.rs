@@ -3,8 +3,8 @@
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
 use crate::numeric::scalar::{reciprocal, worse};
-use crate::privacy::released::{Released, ReleasedBuffer};
-use crate::solver::problem::{Matrix, Problem};
+use crate::privacy::released::Released;
+use crate::solver::problem::{Matrix, Problem, RightSide};
 use crate::solver::state::steps::FIRST_SLACK;
 use crate::solver::state::{Precision, ProblemState, Weights, is_move, weights_from};
 use crate::types::error::Error;
@@ -38,7 +38,7 @@ struct MoveHeader {
     sum: Option<f64>,
 }
 
-impl<'a> ProblemState<'a> {
+impl ProblemState<'_> {
     /// Brings a move of this party, whose predictor has changed by `factor` times `change`, into the residual.
     pub(super) fn absorb_own(
         residual: &mut [f64],
@@ -50,9 +50,9 @@ impl<'a> ProblemState<'a> {
     ) {
         let start = matrix.own_rows(data);
         let (residual, change) = (&mut residual[start..], &change[start..]);
-        for (rows, weight) in data.layout.own().runs(rows) {
+        for rows in data.layout.own().runs(rows) {
             let change = (&change[rows.clone()], weights_from(row_weights, rows.start));
-            data.block.kernels.add_weighted(&mut residual[rows], factor * weight, change, mean);
+            data.block.kernels.add_weighted(&mut residual[rows], factor, change, mean);
         }
     }
 
@@ -93,32 +93,44 @@ impl<'a> ProblemState<'a> {
         self.predictor_sum += sum.unwrap_or(0.0);
         Outgoing {
             header: MoveHeader { violation: self.violation, sum },
-            rounding: if has_peers { self.round_unsent(data, moved) } else { Rounding::Nothing },
+            rounding: if has_peers { self.round_pending(data, moved) } else { Rounding::Nothing },
         }
     }
 
+    /// Whether rounding errors are sent later. Under a supplied gradient they need not be, since the next replaces them.
+    fn keeps_unsent(&self) -> bool {
+        self.problem.right != RightSide::Supplied
+    }
+
+    /// What the peers lack.
+    fn pending(&self, data: &PreparedData) -> Released<'_> {
+        if self.keeps_unsent() { self.unsent.released() } else { self.change.released(&data.block) }
+    }
+
     /// Adds the move, if there is one, to what the peers lack, and chooses how finely they get that.
-    fn round_unsent(&mut self, data: &PreparedData, moved: bool) -> Rounding {
+    fn round_pending(&mut self, data: &PreparedData, moved: bool) -> Rounding {
         let (kernels, step) = (data.block.kernels, self.sweep_step(data));
         if !moved && self.most_unsent <= step {
             return Rounding::Nothing;
         }
         let (mut largest, mut squares, mut count) = (0.0, 0.0, 0);
-        for (rows, _) in data.layout.own().runs(self.swept) {
-            let unsent = &mut self.unsent.rows_mut()[rows.clone()];
-            if self.most_unsent == 0.0 {
-                unsent.fill(0.0);
+        for rows in data.layout.own().runs(self.swept) {
+            if self.keeps_unsent() {
+                let unsent = &mut self.unsent.rows_mut()[rows.clone()];
+                if self.most_unsent == 0.0 {
+                    unsent.fill(0.0);
+                }
+                if moved {
+                    kernels.add_scaled(unsent, 1.0, &self.change.released(&data.block)[rows.clone()], 0.0);
+                }
             }
-            if moved {
-                kernels.add_scaled(unsent, 1.0, &self.change.released(&data.block)[rows], 0.0);
-            }
-            let measures = kernels.measure(unsent);
-            (largest, squares, count) =
-                (worse(largest, measures.0), squares + measures.1, count + unsent.len());
+            count += rows.len();
+            let measures = kernels.measure(&self.pending(data)[rows]);
+            (largest, squares) = (worse(largest, measures.0), squares + measures.1);
         }
         let rounding =
             Rounding::fitting(largest, step.min(COARSEST * libm::sqrt(squares * reciprocal(count as f64))));
-        self.most_unsent = rounding.most_error(largest);
+        self.most_unsent = if self.keeps_unsent() { rounding.most_error(largest) } else { 0.0 };
         rounding
     }
 
@@ -142,17 +154,6 @@ impl<'a> ProblemState<'a> {
         self.tolerance * if self.precision == Precision::Tight { ERROR } else { PREDICTOR_STEP }
     }
 
-    /// Lends the room for what is unsent. The lane must not sweep again before its gradient has been supplied anew, or
-    /// it has started another problem.
-    pub fn lend_unsent(&mut self) -> &mut ReleasedBuffer<'a> {
-        self.most_unsent = 0.0;
-        &mut self.unsent
-    }
-
-    pub fn unsent(&self) -> Released<'_> {
-        self.unsent.released()
-    }
-
     /// Writes this party's move for a peer.
     pub(in crate::solver) fn write_move(
         &self,
@@ -164,7 +165,7 @@ impl<'a> ProblemState<'a> {
         body.value(header)?;
         data.layout.write_rounded(
             (body, data.block.kernels),
-            (self.unsent.released(), *rounding),
+            (self.pending(data), *rounding),
             peer,
             self.swept,
         )
@@ -172,7 +173,8 @@ impl<'a> ProblemState<'a> {
 
     /// Once all peers have the move, keeps only what its rounding has lost.
     pub(in crate::solver) fn keep_unsent(&mut self, data: &PreparedData, sent: &Outgoing) {
-        for (rows, _) in data.layout.own().runs(self.swept) {
+        let keeps = self.keeps_unsent();
+        for rows in data.layout.own().runs(self.swept).filter(|_| keeps) {
             sent.rounding.leave_rest(data.block.kernels, &mut self.unsent.rows_mut()[rows]);
         }
     }
@@ -191,8 +193,8 @@ impl<'a> ProblemState<'a> {
         data.layout.add_rounded((message, data.block.kernels), (peer, rows, self.row_weights), sums)?;
         if let Some(sum) = sum {
             self.predictor_sum += sum;
-            for (rows, weight) in data.layout.own().runs(self.swept) {
-                let shift = weight * surrogate * surrogate * sum;
+            for rows in data.layout.own().runs(self.swept) {
+                let shift = surrogate * surrogate * sum;
                 match self.row_weights.get(rows.clone()) {
                     Some(weights) => {
                         data.block.kernels.add_scaled(&mut self.residual[rows], -shift, weights, 0.0)

@@ -33,6 +33,14 @@ install_packages() {
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Installs a package of conda-forge in a folder.
+install_from_conda() {
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+        fail "cannot install $2: this needs micromamba, mamba or conda"
+    "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2"
+}
+
 install_python() {
     cmp -s scripts/requirements.txt "$venv/requirements.txt" && return
     install_packages python3-venv

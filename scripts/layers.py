@@ -14,9 +14,10 @@ from pathlib import Path
 # Each crate's layers, lowest first.
 LAYERS = {
     "alb-core/src": (
-        "types numeric privacy wire data solver model estimators inference assessment setup participant serial"
+        "types numeric privacy wire data solver model estimators inference assessment setup participant "
+        "serial"
     ),
-    "src": "types frame formats table transport model party job output api flags site study cli",
+    "src": "types frame formats table transport model party job output api flags site study cli bridge",
 }
 
 Name = tuple[str, ...]

@@ -1,3 +1,4 @@
+import csv
 import os
 import subprocess
 from pathlib import Path
@@ -30,12 +31,13 @@ def write(frames):
 
 
 def assert_is_file(table, path):
-    expected = pd.read_csv(path, float_precision="round_trip", keep_default_na=False, na_values="")
-    assert list(table.columns) == list(expected.columns)
-    for name, column in expected.items():
-        assert [None if pd.isna(cell) else cell for cell in table[name]] == [
-            None if pd.isna(cell) else cell for cell in column
-        ], name
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert list(table.columns) == header
+    for name, cells in zip(header, zip(*rows, strict=True), strict=True):
+        read = float if table[name].dtype == float else str
+        expected = [read(cell) if cell else None for cell in cells]
+        assert [None if pd.isna(cell) else cell for cell in table[name]] == expected, name
 
 
 def numbers(fit):

@@ -34,7 +34,7 @@ def test_every_option_has_a_type(command, typed, own):
     [
         ({"infr": "all"}, "no option 'infr'. Did you mean 'infer'"),
         ({"family": "poisson"}, "'poisson' for `family`.*binomial"),
-        ({"lambda_": -1}, "`lambda_`"),
+        ({"lambda_": "small"}, "'small' for `lambda_`"),
         ({"folds": [2, 3]}, "`folds` takes one value"),
         ({"loose_ids": "no"}, "`loose_ids` is either true or false"),
         ({"confidence": 0.9}, "`infer`"),

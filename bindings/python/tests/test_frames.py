@@ -19,7 +19,9 @@ CONVERSIONS = {
     "shuffled": lambda frame: frame.sample(frac=1, random_state=1),
     "nullable": lambda frame: frame.convert_dtypes(),
     "objects": lambda frame: frame.astype(object),
-    "categories": lambda frame: frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category")),
+    "categories": lambda frame: frame.astype(
+        dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
+    ),
     "singles": lambda frame: frame.astype(dict.fromkeys(frame.select_dtypes("number"), "float32")),
     "polars": to_polars,
     "lazy": lambda frame: to_polars(frame).lazy(),

@@ -72,7 +72,7 @@ def test_noise(study):
 def test_a_model_of_the_first_release():
     model, new = FIXTURES / "model/exact", sorted(FIXTURES.glob("model/new/*.csv"))
     fit = alb.load(model)
-    frames = {path.stem: pd.read_csv(path, float_precision="round_trip") for path in new}
+    frames = {path.stem: pd.read_csv(path) for path in new}
     run("predict", model, *new, out="predictions.csv")
     assert_is_file(fit.predict(frames), "predictions.csv")
     assert fit.coefficients is None and "linear" in repr(fit)

@@ -18,7 +18,9 @@ def free_port():
 @pytest.fixture
 def sites(study):
     lines = ['publish = "all"', "[fit]", 'response = "cognition"', 'infer = "all"', "[sites]"]
-    lines += [f'{name} = {{ key = "{alb.site.key(name)}", address = "127.0.0.1:{free_port()}" }}' for name in study]
+    lines += [
+        f'{name} = {{ key = "{alb.site.key(name)}", address = "127.0.0.1:{free_port()}" }}' for name in study
+    ]
     Path("study.toml").write_text("\n".join(lines))
     return {name: {"study": "study.toml", "identity": name, "noise": 0, "wait": 60} for name in study}
 

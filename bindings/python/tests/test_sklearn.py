@@ -9,8 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import alb
 from alb.sklearn import ALBClassifier, ALBRegressor, expected_failed_checks
 
+pytestmark = pytest.mark.filterwarnings("ignore::alb.DataWarning")
 
-@pytest.mark.filterwarnings("ignore::alb.DataWarning")
+
 @parametrize_with_checks(
     [ALBRegressor(), ALBClassifier()], expected_failed_checks=expected_failed_checks, xfail_strict=True
 )
@@ -38,5 +39,7 @@ def test_pipelines_with_absent_blocks(wide):
 
 def test_a_search_over_a_frame_with_text(wide):
     x = wide.drop(columns=["participant", "cognition"])
-    search = GridSearchCV(ALBRegressor(method="mean-fill"), {"penalty": [0.05, 50]}, cv=3, error_score="raise")
+    search = GridSearchCV(
+        ALBRegressor(method="mean-fill"), {"penalty": [0.05, 50]}, cv=3, error_score="raise"
+    )
     assert search.fit(x, wide["cognition"]).best_params_ == {"penalty": 0.05}

@@ -61,7 +61,7 @@ summary.alb <- function(object, ...) {
 
 print.summary.alb <- function(x, digits = 3, ...) {
   writeLines(x$text)
-  table <- x$coefficients
+  table <- x$coefficients[, setdiff(colnames(x$coefficients), c("Holm p", "q")), drop = FALSE]
   is_shown <- rowSums(table != 0, na.rm = TRUE) > 0
   cat("\nFeatures with a coefficient or an interval, ", sum(is_shown), " of ", nrow(table), ":\n", sep = "")
   # Features have units of their own, so each number gets its own digits.

@@ -2,7 +2,7 @@
 # Compiles the Rust code into libalb_r.a, and lists the system's libraries that it needs in native-libs. It runs in src/.
 #
 # tools/library has links to ALB's sources, which `R CMD build` turns into copies. Here they are put back in their
-# places, as a workspace with this package's crate alone. The tests set ALB_PROFILE=dev for a quicker build.
+# places, as a workspace with this package's crate alone.
 set -eu
 PATH=$PATH:$HOME/.cargo/bin
 command -v cargo >/dev/null || {
@@ -20,15 +20,20 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/alb-core" "$work/fixtures" "$work/bindings/r/src"
 sed -e 's|^members = .*|members = ["alb-core", "bindings/r/src/rust"]|' $library/workspace.toml >"$work/Cargo.toml"
 cp -RL $library/Cargo.lock $library/src "$work"
-cp -RL $library/core.toml "$work/alb-core/Cargo.toml"
+# Its tests and examples are not here.
+sed -e '/^\[\[/,/^$/d' $library/core.toml >"$work/alb-core/Cargo.toml"
 cp -RL $library/core "$work/alb-core/src"
 cp -RL $library/example "$work/fixtures"
 cp -RL rust "$work/bindings/r/src"
 
-profile=${ALB_PROFILE:-release}
+flags='--features r --release' built=release
+if [ -n "${ALB_TEST_BUILD:-}" ]; then
+    # What the other tests have compiled is to be used again.
+    flags='--features test-build' built=debug
+    unset CC
+fi
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$work/target}"
 rustc --version
-cargo rustc --manifest-path "$work/Cargo.toml" --package alb-r --features r --profile "$profile" -- \
-    --print "native-static-libs=$PWD/native-libs"
-[ "$profile" != dev ] || profile=debug
-cp "$CARGO_TARGET_DIR/$profile/libalb_r.a" .
+# shellcheck disable=SC2086
+cargo rustc --manifest-path "$work/Cargo.toml" --package alb-r $flags -- --print "native-static-libs=$PWD/native-libs"
+cp "$CARGO_TARGET_DIR/$built/libalb_r.a" .

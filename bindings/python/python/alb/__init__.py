@@ -1,4 +1,4 @@
-"""Sparse linear, logistic and Cox regression with confidence intervals, across parties that each hold a data frame.
+"""Sparse linear, logistic and Cox regression across parties that each hold a data frame.
 
 >>> import alb
 >>> fit = alb.fit(alb.example(), response="cognition", infer="all")

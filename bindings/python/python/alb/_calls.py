@@ -52,7 +52,7 @@ def call(
         saved or ({}, None),
         os.fspath(operand),
         _say,
-        sys.stderr is not None and sys.stderr is sys.__stderr__ and sys.stderr.isatty(),
+        sys.stderr is sys.__stderr__ and os.isatty(2),
     )
     for warning in answer["warnings"]:
         warnings.warn(warning, DataWarning, stacklevel=_callers_level())

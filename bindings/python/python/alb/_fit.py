@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Fit:
     """A fitted model with its results, from `alb.fit`, `alb.site.fit` or `alb.load`. It can be pickled.
 
-    Tables are data frames with the columns of the command line's files. They are polars frames if the data were.
+    Tables have the columns of the command line's files. They are pandas frames, or polars if the data were.
     A table or report is None if the fit was loaded from a folder without its file.
     """
 
@@ -32,7 +32,7 @@ class Fit:
 
     @property
     def coefficients(self) -> Table:
-        """A row for each feature, with its `coefficient`. `infer` adds `estimate`, `ci_low`, `p_value` and more."""
+        """A row for each feature, with its `coefficient`. `infer` adds `estimate`, `ci_low` and more."""
         return self._table("coefficients")
 
     @property
@@ -47,7 +47,7 @@ class Fit:
 
     @property
     def details(self) -> dict[str, Any]:
-        """All of `summary.json`: the family, the counts, the held-out performance and each party's traffic."""
+        """All of `summary.json`: the family, the counts, the held-out performance and the traffic."""
         details: dict[str, Any] = json.loads(self._details)
         return details
 
@@ -68,9 +68,10 @@ class Fit:
     def predict(self, data: Table | Mapping[str, Table], **options: Unpack[PredictOptions]) -> Table:
         """Predicts for everyone in any of the frames, whichever blocks they have.
 
-        The result has the columns `id`, `prediction` and `blocks`. A prediction is the mean, the probability of the
-        event, or the log relative hazard. `interval=True` adds `low` and `high`, and `at` a Cox model's survival
-        probabilities. Rows are in the frames' order if all list the same individuals alike, and else by ID.
+        The result has the columns `id`, `prediction` and `blocks`. A prediction is the mean, the
+        probability of the event, or the log relative hazard. `interval=True` adds `low` and `high`, and `at`
+        a Cox model's survival probabilities. Rows are in the frames' order if all list the same individuals
+        alike, and else by ID. One frame may have the columns of any of the parties.
         """
         parties, given = _parties.named(data), dict(options)
         return predictions(call("predict", _parties.frames(parties, given), given, self._saved), parties)
@@ -87,7 +88,9 @@ class Fit:
             return None
         # A frame keeps the report's styles and the notebook's apart.
         style = "width:100%;height:720px;border:0;background:white"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
+        return (
+            f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
+        )
 
 
 def predictions(answer: "_Answer", parties: Mapping[str, Table]) -> Table:
@@ -111,9 +114,9 @@ def fit(
     Parameters
     ----------
     data
-        A dictionary with a frame for each party, or one wide frame. Frames are of pandas or polars, and their rows
-        are matched by ID: the first column, the index, or the column that `id` names. Two-dimensional NumPy
-        arrays are matched by position.
+        A dictionary with a frame for each party, or one wide frame. Frames are of pandas or polars, and
+        their rows are matched by ID: the first column, the index, or the column that `id` names.
+        Two-dimensional NumPy arrays are matched by position.
     response
         The name of the column to predict. With one frame, or with arrays, it can be the values themselves.
     event
@@ -157,7 +160,8 @@ def load(folder: Path, *, library: Literal["pandas", "polars"] = "pandas") -> Fi
 def example(outcome: Literal["cognition", "diagnosis", "onset"] = "cognition") -> dict[str, Table]:
     """A simulated memory study in which nobody had all three examinations, as pandas frames.
 
-    The response is `cognition`. With "diagnosis" it is `dementia`, and with "onset" `years` until `diagnosed`.
+    The response is `cognition`. With "diagnosis" it is `dementia`, and with "onset" it is `years`
+    until `diagnosed`.
     """
     tables = call("example", operand=outcome)["tables"]
     return {name: _frames.table(columns, "pandas") for name, columns in tables.items()}

@@ -20,7 +20,9 @@ from numpy.typing import NDArray
 # The libraries' own types would make each of them a dependency.
 Table: TypeAlias = Any
 Vector: TypeAlias = Any
-Column: TypeAlias = NDArray[Any] | Callable[[], NDArray[Any]] | list[Any] | tuple[list[str], NDArray[Any]] | None
+Column: TypeAlias = (
+    NDArray[Any] | Callable[[], NDArray[Any]] | list[Any] | tuple[list[str], NDArray[Any]] | None
+)
 
 READ_IN_PLACE = frozenset(map(np.dtype, ["float64", "float32", "int64"]))
 NO_AND_YES = ["FALSE", "TRUE"]
@@ -59,8 +61,8 @@ def frame(name: str, data: Table) -> Frame:
         rows = max(map(len, data.values()), default=0)
         return Frame(name, rows, [(str(key), column(values)) for key, values in data.items()])
     raise TypeError(
-        f"'{name or 'data'}' is a {type(data).__name__}, where a pandas or polars DataFrame or a two-dimensional array "
-        "is expected"
+        f"'{name or 'data'}' is a {type(data).__name__}, where a pandas or polars DataFrame "
+        "or a two-dimensional array is expected"
     )
 
 
@@ -97,7 +99,11 @@ def pandas_columns(data: Table) -> Iterator[tuple[str, Column]]:
 def _numpy(values: NDArray[Any]) -> Column:
     kind = values.dtype.kind
     if isinstance(values, np.ma.MaskedArray):
-        return (lambda: values.astype(float).filled(np.nan)) if kind in "fiub" else _cells(values.tolist())
+        return (
+            (lambda: np.ma.filled(values.astype(float), np.nan))
+            if kind in "fiub"
+            else _cells(values.tolist())
+        )
     if values.dtype in READ_IN_PLACE and values.flags.aligned:
         return values
     if kind == "b":
@@ -117,7 +123,9 @@ def _extension(values: Vector) -> Column:
     if hasattr(values, "categories"):
         return [str(level) for level in values.categories], values.codes.astype(np.int64)
     if kind == "b":
-        return NO_AND_YES, np.nan_to_num(values.to_numpy(dtype=float, na_value=np.nan), nan=-1).astype(np.int64)
+        return NO_AND_YES, np.nan_to_num(values.to_numpy(dtype=float, na_value=np.nan), nan=-1).astype(
+            np.int64
+        )
     if kind == "f" or (kind in "iu" and _is_exact(values.dropna().to_numpy(dtype=float))):
         single = kind == "f" and getattr(values.dtype, "itemsize", 8) <= 4
         return lambda: values.to_numpy(dtype=np.float32 if single else np.float64, na_value=np.nan)
@@ -132,9 +140,15 @@ def _polars(series: Vector) -> Column:
         levels = series.drop_nulls().unique().cast(polars.String).to_list()
         codes = series.cast(polars.String).cast(polars.Enum(levels)).to_physical()
         return levels, codes.cast(polars.Int64).fill_null(-1).to_numpy()
-    if dtype in (polars.Float64, polars.Float32, polars.Int64) and series.n_chunks() == 1 and not series.has_nulls():
+    if (
+        dtype in (polars.Float64, polars.Float32, polars.Int64)
+        and series.n_chunks() == 1
+        and not series.has_nulls()
+    ):
         return _numpy(series.to_numpy())
-    if dtype.is_float() or (dtype.is_integer() and _is_exact(series.cast(polars.Float64).drop_nulls().to_numpy())):
+    if dtype.is_float() or (
+        dtype.is_integer() and _is_exact(series.cast(polars.Float64).drop_nulls().to_numpy())
+    ):
         return lambda: series.cast(dtype if dtype == polars.Float32 else polars.Float64).to_numpy()
     return None if dtype.is_nested() else _cells(series.to_list())
 

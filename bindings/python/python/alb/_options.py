@@ -41,7 +41,6 @@ class MatchingOptions(TypedDict, total=False):
 
 class ForecastOptions(TypedDict, total=False):
     at: float | Sequence[float] | None
-    interval: bool
 
 
 class FitOptions(CommonOptions, ColumnOptions, MatchingOptions, total=False):

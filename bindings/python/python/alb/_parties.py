@@ -22,7 +22,7 @@ def library(parties: Mapping[str, Table]) -> str:
 
 
 def frames(parties: Mapping[str, Table], options: dict[str, Any]) -> list[Frame]:
-    """Also sets the options that follow from the data, and moves any response's values from those to a frame."""
+    """Also sets the options that follow from the data, and moves a response's values to a frame."""
     found = [_frames.frame(str(name), data) for name, data in parties.items()]
     if found and all(frame.is_bare for frame in found) and options.get("id") is None:
         options.setdefault("row_ids", True)
@@ -41,7 +41,9 @@ def frames(parties: Mapping[str, Table], options: dict[str, Any]) -> list[Frame]
         _check_alignment(next(iter(parties.values())), outcome)
         _append(found[0], outcome, options)
     elif outcome:
-        raise InputError("with several frames, `response` and `event` must name columns, so that each value has an ID")
+        raise InputError(
+            "with several frames, `response` and `event` must name columns, so that each value has an ID"
+        )
     return found
 
 

@@ -1,8 +1,8 @@
 """Joins a study as one site, whose data stay on this machine.
 
-Every site makes the same call with the same study file, from Python, R or the command line. A call waits for the
-others. `noise` is this site's own level, in standard deviations of each column, and must be given: at 0 the other
-sites can reconstruct its columns. The options are those of `alb site`, with underscores.
+Every site makes the same call with the same study file, from Python, R or the command line. A call waits for
+the others. `noise` is this site's own level, in standard deviations of each column, and must be given: at 0
+the other sites can reconstruct its columns. The options are those of `alb site`, with underscores.
 """
 
 from typing import TYPE_CHECKING, Unpack

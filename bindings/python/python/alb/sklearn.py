@@ -18,7 +18,7 @@ from alb._frames import Column, Frame, Table, Vector
 from alb._options import Columns
 from alb._parties import column_names
 
-__all__ = ["ALBClassifier", "ALBRegressor"]
+__all__ = ["ALBClassifier", "ALBRegressor", "expected_failed_checks"]
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -26,11 +26,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     blocks
-        Each block's columns, by name, pattern or position. By default, columns that are empty together are a block.
+        Each block's columns, by name, pattern or position. By default, those that are empty together.
     method, penalty
         The options `estimator` and `lambda_` of `alb.fit`, whose names mean something else in scikit-learn.
     adjust, categorical
-        Columns, by name or position, as in `alb.fit`. Text and categorical columns of a frame need no encoding.
+        Columns, by name or position, as in `alb.fit`. A frame's text and categories need no encoding.
     infer, confidence, folds, tol, seed, threads
         As in `alb.fit`, whose defaults None stands for.
 
@@ -86,7 +86,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if is_pandas or _frames.is_from("polars", X):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
-            X = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset)
+            X = validate_data(
+                self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset
+            )
         columns = _frames.pandas_columns(X) if is_pandas else _frames.frame("", X).columns
         return Frame("", len(X), list(zip(self._names(), (column for _, column in columns), strict=True)))
 
@@ -104,7 +106,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             "family": family,
             "row_ids": True,
             # Whether a number looks like a code or an ID must not depend on the fold.
-            "numeric": [name for name, column in frame.columns if _is_numeric(column) and name not in categorical],
+            "numeric": [
+                name for name, column in frame.columns if _is_numeric(column) and name not in categorical
+            ],
             "categorical": categorical,
             "blocks": {block: named(columns) for block, columns in (self.blocks or {}).items()},
             "adjust": named(self.adjust),
@@ -117,7 +121,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         try:
             self.result_ = Fit(call("fit", [frame], options), "pandas")
         except InputError as error:
-            raise InputError(str(error).replace("`estimator`", "`method`").replace("`lambda_`", "`penalty`")) from None
+            raise InputError(
+                str(error).replace("`estimator`", "`method`").replace("`lambda_`", "`penalty`")
+            ) from None
         table = self.result_.coefficients
         order = np.argsort(_places(table["feature"], names), kind="stable")
         self.coef_, self.intercept_ = table["coefficient"].to_numpy()[order], self.result_.intercept
@@ -156,7 +162,9 @@ class ALBRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 class ALBClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    __doc__ = f"A sparse logistic model of two classes, the second of which is the event.\n{_Estimator.__doc__}"
+    __doc__ = (
+        f"A sparse logistic model of two classes, the second of which is the event.\n{_Estimator.__doc__}"
+    )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -189,3 +197,9 @@ def _target(y: Vector, dtype: type | None) -> NDArray[Any]:
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
     return np.asarray(column_or_1d(y, dtype=dtype, warn=True))
+
+
+def expected_failed_checks(estimator: _Estimator) -> dict[str, str]:
+    """The checks of scikit-learn's `check_estimator` that an estimator fails, each with the reason."""
+    too_few = "its 10 rows have 3 of the rarer class, and a logistic fit needs 5"
+    return {"check_fit2d_1feature": too_few} if isinstance(estimator, ALBClassifier) else {}

@@ -46,7 +46,7 @@ test_that("errors and warnings are R's, and name its arguments", {
   refused("no option 'sed'. Did you mean 'seed'", sed = 1)
   refused("'poisson' for `family`", family = "poisson")
   refused("probit link", family = stats::binomial("probit"))
-  refused("`lambda`", lambda = -1)
+  refused("'small' for `lambda`", lambda = "small")
   refused("`folds` cannot be NA", folds = NA)
   refused("`blocks`", blocks = list(a = "nothing*"))
   expect_error(alb(unname(study), "cognition"), "frame 1 has no name")

@@ -83,21 +83,24 @@ class Task:
             score = np.log(probability / (1 - probability))
         return self.response.loc[split.test].assign(score=score)
 
+    def write(self, folder: Path, split: Split) -> tuple[list[Path], list[Path]]:
+        """The parties' files for the fit, and for the prediction."""
+        train, test = folder / "train", folder / "test"
+        train.mkdir()
+        test.mkdir()
+        for party, lines in self.lines.items():
+            lines.write(train / f"{party}.csv", lines.ids.isin(split.training[party]))
+            if (held_out := lines.ids.isin(split.test)).any():
+                lines.write(test / f"{party}.csv", held_out)
+        self.labelled(split).to_csv(train / "response.csv")
+        return party_files(train), party_files(test)
+
     def ours(self, estimator: str, split: Split) -> pd.DataFrame:
         with scratch() as folder:
-            train, test, model, out = (
-                folder / name for name in ("train", "test", "model", "predictions.csv")
-            )
-            train.mkdir()
-            test.mkdir()
-            for party, lines in self.lines.items():
-                lines.write(train / f"{party}.csv", lines.ids.isin(split.training[party]))
-                if (held_out := lines.ids.isin(split.test)).any():
-                    lines.write(test / f"{party}.csv", held_out)
-            self.labelled(split).to_csv(train / "response.csv")
+            (train, test), model, out = self.write(folder, split), folder / "model", folder / "new.csv"
             options = [*RESPONSE_FLAGS[self.family], "--estimator", estimator, "--threads", 1]
-            run(ALB, "fit", *party_files(train), *options, "--out", model)
-            run(ALB, "predict", model, *party_files(test), "--out", out)
+            run(ALB, "fit", *train, *options, "--out", model)
+            run(ALB, "predict", model, *test, "--out", out)
             predictions = pd.read_csv(out, dtype={"id": str}).set_index("id")["prediction"]
         return self.scored(split, predictions[split.test])
 

@@ -81,15 +81,19 @@ mod table;
 mod transport;
 mod types;
 
-pub use alb_core::{Estimator, Family, Grid, Hazard, IntervalMethod, NoInterval, NoiseKey, Options, Stage};
+pub use alb_core::{
+    CalibrationGroup, Contribution, Estimate, Estimator, Family, Grid, Hazard, IntervalMethod, NoInterval,
+    NoiseKey, Options, Performance, Stage,
+};
 pub use api::fit::{Fitted, check, fit};
 pub use api::predict::Block;
 pub use model::part::{Model, Part};
 pub use table::training::Table;
+pub use types::assessment::Assessment;
 pub use types::control::{Control, Progress};
 pub use types::error::Error;
 pub use types::paper_table::{Effect, TableRow, Variable};
-pub use types::predictions::Predictions;
+pub use types::predictions::{Accuracy, Predictions};
 pub use types::results::{
     ChiSquared, Coefficient, Difference, GroupTest, Indicator, Interval, PartyResults, PathPoint, Pattern,
     Related, Results, Validated,

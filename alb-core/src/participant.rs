@@ -20,7 +20,7 @@ use crate::types::bounds::{MAX_BATCH, MAX_CHANNELS, MAX_COMPONENTS, MAX_NOISE, M
 use crate::types::error::Error;
 use crate::types::observer::Event;
 use crate::types::options::{Endpoint, Estimator, Family, IntervalMethod, Limits, Options};
-use crate::types::outcome::{Feature, Fit, Outcome, SampleCounts};
+use crate::types::outcome::{Feature, Outcome, SampleCounts};
 use crate::types::records::{EmptyCell, Privacy, Records, Targets};
 use crate::types::shape::Shape;
 use crate::wire::channel::Channel;
@@ -260,7 +260,18 @@ impl<'a> Participant<'a> {
             stages
                 .run(&data, width, async |fitters, arena| match part {
                     Part::Fit => {
-                        fit = Some(estimate(fitters, features, extras.assessment_room, arena).await?);
+                        #[cfg(feature = "assessment")]
+                        let assessor = Assessor::new(&data, extras.assessment_room);
+                        #[cfg(feature = "assessment")]
+                        let keeper = Keeper(assessor.as_ref().map(|assessor| &assessor.held_out));
+                        #[cfg(not(feature = "assessment"))]
+                        let keeper = Keeper(None);
+                        let choice = choose(fitters, keeper, arena).await?;
+                        fit = Some(refit::refit(&mut fitters[0], &choice, keeper, features).await?);
+                        #[cfg(feature = "assessment")]
+                        if let (Some(assessor), Some(fit)) = (assessor, &fit) {
+                            assessor.assess(&mut fitters[0], fit, features).await?;
+                        }
                         #[cfg(feature = "discom")]
                         if with_intervals && is_published {
                             crate::inference::published::infer(fitters, limits.batch, features, arena)
@@ -449,25 +460,6 @@ fn enough_rows(data: &PreparedData, counts: &SampleCounts) -> Result<(), Error> 
         }
     }
     Ok(())
-}
-
-/// Tunes, fits on all rows and, given `room`, assesses the fit.
-#[cfg_attr(not(feature = "assessment"), allow(unused_variables))]
-async fn estimate<L: Link, const CHANNELS: usize>(
-    fitters: &mut Fitters<'_, L, CHANNELS>,
-    features: &mut [Feature],
-    room: &mut [f64],
-    arena: &mut Arena<'_>,
-) -> Result<Fit, Error> {
-    #[cfg(feature = "assessment")]
-    if !room.is_empty() {
-        let mut assessor = Assessor::new(fitters[0].data, room);
-        let choice = choose(fitters, Keeper(Some(&assessor.held_out)), arena).await?;
-        let fit = refit::refit(&mut fitters[0], &choice, features, &mut assessor.hazards).await?;
-        return assessor.assess(&mut fitters[0], &fit, features).await.map(|()| fit);
-    }
-    let choice = choose(fitters, Keeper(None), arena).await?;
-    refit::refit(&mut fitters[0], &choice, features, &mut []).await
 }
 
 /// Tunes the estimator.

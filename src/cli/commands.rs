@@ -19,7 +19,7 @@ use crate::table::training::Table;
 use crate::transport::device::connection::Device;
 use crate::transport::runner::{Runner, Share};
 use crate::types::error::Error;
-use crate::types::predictions::{Predictions, check_times};
+use crate::types::predictions::Predictions;
 use crate::types::results::Results;
 use crate::types::settings::Settings;
 use std::path::{Path, PathBuf};
@@ -117,12 +117,12 @@ pub(super) fn predict(
         .unzip();
     let roster =
         inputs::split_roster(runner, &roster, parts.iter().map(|(part, file)| (&*part.party, &**file)))?;
-    parts.iter().try_for_each(|(part, _)| check_times(part.common.family(), &args.times.at))?;
+    parts.iter().try_for_each(|(part, _)| args.extras.check(part))?;
     let own = parts.iter().map(|(part, _)| part).zip(data).collect();
     let Some(predictions) = predict::predict(runner, &roster, own, &args.keys.noise())? else {
         return Ok(());
     };
-    finish_prediction(running, store, predictions.at(&args.times.at)?, &args.out)
+    finish_prediction(running, store, args.extras.add_to(predictions)?, &args.out)
 }
 
 /// Saves predictions, and sums them up.

@@ -4,12 +4,13 @@ use super::findings::{adjustment, feature_name, findings, party_name};
 use super::layout::{figure, table};
 use crate::output::folder::documents;
 use crate::output::run::Run;
+use crate::types::assessment::in_words;
 use crate::types::error::Error;
 use crate::types::names::{estimator_name, list, model_name, some_of};
 use crate::types::numbers::{counted, share};
-use crate::types::predictions::Predictions;
+use crate::types::predictions::{Accuracy, Predictions};
 use crate::types::results::{Difference, PartyResults, Results};
-use alb_core::{Candidate, Component, Estimator, Family};
+use alb_core::{Candidate, Component, Estimator, Family, Performance};
 use std::{
     collections::BTreeMap,
     io::{self, Write},
@@ -66,6 +67,7 @@ pub(super) fn fit(&Run { results, response, .. }: &Run, folder: Option<&Path>) -
         estimator(results),
     ];
     lines.extend(adjustment(results));
+    lines.extend(held_out(results));
     lines.extend([privacy(results), String::new()]);
     lines.extend(findings(results));
     lines.extend(missingness(results));
@@ -131,10 +133,31 @@ pub(super) fn predictions(predictions: &Predictions, path: Option<&Path>) -> Str
             some_of(&predictions.missing)
         );
     }
-    match (0..count).filter(|&row| predictions.blocks(row).next().is_none()).count() {
-        0 => text,
-        bare => text + &format!("Without any block, and so predicted at the mean: {bare}.\n"),
+    if let bare @ 1.. = (0..count).filter(|&row| predictions.blocks(row).next().is_none()).count() {
+        text += &format!("Without any block, and so predicted at the mean: {bare}.\n");
     }
+    if let Some(Accuracy { performance, covered }) = predictions.accuracy {
+        let (rows, figures) = (performance.rows, performance_in_words(&performance, predictions.family));
+        text += &format!(
+            "Against the {rows} true responses: {figures}. Any that were in the fit flatter this.\n"
+        );
+        if let Some(covered) = covered.filter(|_| predictions.writes_intervals) {
+            text +=
+                &format!("The 95% intervals cover {:.1}% of them.\n", 100.0 * covered as f64 / rows as f64);
+        }
+    }
+    text
+}
+
+fn held_out(results: &Results) -> Option<String> {
+    let family = results.options.family;
+    let figures = performance_in_words(&results.assessment.as_ref()?.performance, family);
+    let is_perturbed = family == Family::Gaussian && results.parties.iter().any(|party| party.noise > 0.0);
+    Some(format!("Held out{}: {figures}.", if is_perturbed { ", with the noise" } else { "" }))
+}
+
+fn performance_in_words(performance: &Performance, family: Family) -> String {
+    in_words(performance, family).replace('−', "-")
 }
 
 /// A warning of times after the last event.

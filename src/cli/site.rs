@@ -16,7 +16,6 @@ use crate::site::study::Study;
 use crate::transport::threads::Threads;
 use crate::types::control::Control;
 use crate::types::error::Error;
-use crate::types::predictions::check_times;
 use std::{path::Path, sync::Arc};
 
 pub(super) fn run(running: &Running, command: &SiteCommand, store: &impl Store) -> Result<(), Error> {
@@ -50,19 +49,19 @@ pub(super) fn run(running: &Running, command: &SiteCommand, store: &impl Store) 
             let running = &Running { words: running.words.iter().map(hide).collect(), ..running.clone() };
             finish_fit(running, &Threads::default(), store, fitted, site.response(), out)
         }
-        SiteCommand::Predict { model, file, out, times, site } => {
+        SiteCommand::Predict { model, file, out, extras, site } => {
             let site = open(running, site)?;
             let read = || {
                 store
                     .on_disk(out)
                     .map_or(Ok(()), |out| folder::check_file(out, tables::PREDICTIONS_SIGNATURE))?;
                 let part = store.model(model).part(site.name())?;
-                check_times(part.common.family(), &times.at)?;
+                extras.check(&part)?;
                 let data = store.new_data(file, site.name(), &part.encoding, &site.reading_for(&part))?;
                 Ok((Model::from_iter([part]), data))
             };
             let (model, data) = read().map_err(|error| site.withdraw(Task::Predict, error))?;
-            finish_prediction(running, store, site.predict(&model, data)?.0.at(&times.at)?, out)
+            finish_prediction(running, store, extras.add_to(site.predict(&model, data)?.0)?, out)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The options of `site` and `relay`.
 
 use super::running::seconds;
-use crate::flags::args::TimeArgs;
+use crate::flags::args::ExtraArgs;
 use crate::site::options;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand, parser::ValueSource};
 use std::{path::PathBuf, time::Duration};
@@ -61,7 +61,7 @@ pub(super) enum SiteCommand {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
         #[command(flatten)]
-        times: TimeArgs,
+        extras: ExtraArgs,
         #[command(flatten)]
         site: SiteArgs,
     },

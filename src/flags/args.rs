@@ -4,8 +4,10 @@
 use super::devices::DeviceArgs;
 use super::reading::{Blocks, Names, ReadingArgs, References, blocks, names, references};
 use crate::formats::file::party_name;
+use crate::model::part::Part;
 use crate::types::error::Error;
 use crate::types::names::{estimator_name, family_name};
+use crate::types::predictions::{Predictions, check_intervals, check_times};
 use crate::types::reading::ReadOptions;
 use crate::types::settings::{Infer, Keys, Noise, Settings};
 use alb_core::{Estimator, Family, Grid, Options};
@@ -32,7 +34,7 @@ Examples:
 
 const PREDICT_EXAMPLES: &str = "\
 Examples:
-  alb predict results new/csf.csv new/mri.csv --out predictions.csv
+  alb predict results new/csf.csv new/mri.csv --interval --out predictions.csv
   alb predict results new/*.csv --at 12,60 --out survival.csv";
 
 const ESTIMATORS: [(Estimator, &str); 5] = [
@@ -219,7 +221,7 @@ pub(crate) struct PredictArgs {
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
     #[command(flatten)]
-    pub times: TimeArgs,
+    pub extras: ExtraArgs,
     #[command(flatten)]
     pub reading: ReadingArgs,
     #[command(flatten)]
@@ -227,10 +229,25 @@ pub(crate) struct PredictArgs {
 }
 
 #[derive(Args, Debug)]
-pub(crate) struct TimeArgs {
+pub(crate) struct ExtraArgs {
+    /// Adds low and high: a 95% interval for a numeric response, or else for the true probability or log hazard
+    #[arg(long)]
+    pub interval: bool,
     /// For a Cox model, adds the probability of no event up to each of these times
     #[arg(long, value_name = "TIME,...", value_delimiter = ',', allow_negative_numbers = true)]
     pub at: Vec<f64>,
+}
+
+impl ExtraArgs {
+    /// Refuses what the model cannot give, before anything is sent.
+    pub fn check(&self, part: &Part) -> Result<(), Error> {
+        check_times(part.common.family(), &self.at)?;
+        check_intervals(part.common.has_forecast(), self.interval)
+    }
+
+    pub fn add_to(&self, predictions: Predictions) -> Result<Predictions, Error> {
+        predictions.at(&self.at)?.with_intervals(self.interval)
+    }
 }
 
 fn noise_level(text: &str) -> Result<(Option<String>, f64), String> {

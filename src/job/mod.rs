@@ -7,4 +7,5 @@ pub(crate) mod predict;
 mod responses;
 pub(crate) mod roster;
 pub(crate) mod run;
-pub(crate) mod wanted;
+pub(crate) mod truth;
+mod wanted;

@@ -1,17 +1,18 @@
 //! Predicts from the parts, as every process of a job runs it.
 
-use super::ids;
 use super::roster::Roster;
+use super::{ids, truth};
 use crate::model::part::{Common, Part};
 use crate::table::new_data::NewData;
 use crate::transport::runner::Runner;
 use crate::transport::threads::Threads;
 use crate::types::error::Error;
 use crate::types::note::notes_and_warnings;
-use crate::types::predictions::Predictions;
+use crate::types::predictions::{Predictions, Uncertainty};
 use crate::types::settings::Noise;
 use alb_core::{Family, probability};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
 /// Whom a party has, as it tells process 0.
 #[derive(Serialize, Deserialize)]
@@ -21,26 +22,35 @@ pub(crate) struct Listing {
     ids: Vec<String>,
     absent: Vec<String>,
     spellings: Vec<(String, String)>,
+    /// The true responses that its file has. A site's stay with it.
+    responses: Vec<(String, f64)>,
     /// The routine notes, and the warnings.
     notes: [Vec<String>; 2],
 }
 
 impl Listing {
     pub fn new(party: usize, part: &Part, data: &NewData) -> Self {
+        let [notes, mut warnings] = notes_and_warnings(&data.notes, false);
+        let responses = truth::coded(data, &part.common).unwrap_or_else(|problem| {
+            warnings.push(format!("its responses cannot be compared with the predictions: {problem}"));
+            Vec::new()
+        });
         Self {
             party,
             common: part.common.clone(),
             ids: data.ids.clone(),
             absent: data.absent.clone(),
             spellings: data.spellings.clone(),
-            notes: notes_and_warnings(&data.notes, false),
+            responses,
+            notes: [notes, warnings],
         }
     }
 
     /// What a site knows of another: which of its own individuals have a block there.
     #[cfg(feature = "sites")]
     pub fn of_other(party: usize, common: Common, ids: Vec<String>) -> Self {
-        Self { party, common, ids, absent: Vec::new(), spellings: Vec::new(), notes: Default::default() }
+        let (absent, spellings, responses) = Default::default();
+        Self { party, common, ids, absent, spellings, responses, notes: Default::default() }
     }
 }
 
@@ -52,10 +62,24 @@ pub(crate) fn predict(
     noise: &Noise,
 ) -> Result<Option<Predictions>, Error> {
     let listing = |(part, data): &(&Part, NewData)| Listing::new(roster.party(&part.party), part, data);
-    let listings = runner.gather(own.iter().map(listing).collect())?;
+    let (mut listings, mut kept) = (own.iter().map(listing).collect::<Vec<_>>(), HashMap::new());
+    // The responses of a party with noise never leave its process.
+    for (listing, (part, _)) in listings.iter_mut().zip(&own) {
+        if part.has_noise && !listing.responses.is_empty() {
+            kept.insert(listing.party, std::mem::take(&mut listing.responses));
+            let note =
+                "it has noise, so its responses stay with it, and are not compared with the predictions";
+            listing.notes[0].extend((runner.process() > 0).then(|| note.into()));
+        }
+    }
+    let mut listings = runner.gather(listings)?;
+    for listing in listings.iter_mut().flatten() {
+        listing.responses.extend(kept.remove(&listing.party).unwrap_or_default());
+    }
     let mut started = listings.map(|listings| Started::new(roster.names(), listings)).transpose()?;
-    // Complete individuals have coefficients of their own. Every party in the fit holds them anyway.
-    let complete: Vec<String> = runner.broadcast(started.as_ref().map(Started::complete))?;
+    // A party's predictor depends on which other blocks the individual has.
+    let all = |started: &Started| (0..started.rows.len()).map(|party| started.holders(party)).collect();
+    let holders: Vec<Vec<u64>> = runner.broadcast(started.as_ref().map(all))?;
 
     let perturbed = own.iter_mut().map(|(part, data)| part.perturb(data, noise));
     let perturbed = perturbed.collect::<Result<Vec<_>, Error>>()?;
@@ -67,7 +91,8 @@ pub(crate) fn predict(
         started.iter_mut().for_each(|started| started.predictions.notes[party].push(warning.clone()));
     }
     let predictors = own.iter().zip(perturbed).map(|((part, data), (terms, _))| {
-        Ok((roster.party(&part.party), part.predictor(&terms, data, &complete)?))
+        let party = roster.party(&part.party);
+        Ok((party, part.predictor(&terms, data, &holders[party])?))
     });
     let predictors = runner.gather(predictors.collect::<Result<_, Error>>()?)?;
     started.zip(predictors).map(|(started, predictors)| started.finish(predictors)).transpose()
@@ -79,6 +104,10 @@ pub(crate) struct Started {
     common: Common,
     /// Where each party's individuals are among all.
     rows: Vec<Vec<usize>>,
+    /// Each individual's, as in [`Self::holders`].
+    holders: Vec<u64>,
+    /// Each individual's true response, or NaN.
+    responses: Vec<f64>,
     /// Individuals whose IDs were loosened, as their files spell them.
     spellings: Vec<(usize, String)>,
 }
@@ -107,18 +136,31 @@ impl Started {
             listings.iter().map(|listing| listing.ids.iter().map(place).collect()).collect();
         let spellings = listings.iter().rev().flat_map(|listing| &listing.spellings);
         let spellings = spellings.map(|(loose, written)| (place(loose), written.clone())).collect();
-        let mut holders = vec![0; all.len()];
+        let (mut holders, mut in_model) = (vec![0; all.len()], vec![0; all.len()]);
         for (party, rows) in
             rows.iter().enumerate().filter(|(party, _)| common.fitting.contains(&names[*party]))
         {
-            rows.iter().for_each(|&row| holders[row] |= 1 << party);
+            let bit = common.bits(&names[party..=party]);
+            for &row in rows {
+                holders[row] |= 1 << party;
+                in_model[row] |= bit;
+            }
         }
-        let (notes, warnings) = listings.iter().map(|listing| listing.notes.clone().into()).unzip();
+        let (notes, mut warnings): (_, Vec<Vec<_>>) =
+            listings.iter().map(|listing| listing.notes.clone().into()).unzip();
+        let mut responses = vec![f64::NAN; all.len()];
+        for listing in &listings {
+            let theirs = listing.responses.iter().map(|(id, response)| (place(id), *response));
+            warnings[listing.party].extend(truth::merge(common.family(), &mut responses, theirs));
+        }
         let predictions = Predictions {
             ids: all.into_iter().map(String::from).collect(),
             values: Vec::new(),
             family: common.family(),
             event_value: common.event_value.clone(),
+            accuracy: None,
+            uncertainties: None,
+            writes_intervals: false,
             times: Vec::new(),
             hazards: common.hazards(),
             fitting: common.fitting.len(),
@@ -128,37 +170,39 @@ impl Started {
             missing: common.fitting.iter().filter(|name| !names.contains(name)).cloned().collect(),
             holders,
         };
-        Ok(Self { predictions, common, rows, spellings })
+        Ok(Self { predictions, common, rows, holders: in_model, responses, spellings })
     }
 
-    pub fn complete(&self) -> Vec<String> {
-        let ids = self.predictions.ids.iter().enumerate();
-        ids.filter(|&(row, _)| self.predictions.is_complete(row)).map(|(_, id)| id.clone()).collect()
+    /// For each of a party's individuals, the parties that hold it, as bits by their places in the model.
+    pub fn holders(&self, party: usize) -> Vec<u64> {
+        self.rows[party].iter().map(|&row| self.holders[row]).collect()
     }
 
-    pub fn finish(mut self, mut predictors: Vec<(usize, Vec<f64>)>) -> Result<Predictions, Error> {
-        let baseline = |row| {
-            if self.predictions.is_complete(row) {
-                self.common.baseline
-            } else {
-                self.common.fallback_baseline
-            }
-        };
-        let mut values: Vec<_> = (0..self.predictions.ids.len()).map(baseline).collect();
+    pub fn finish(self, mut predictors: Vec<(usize, Vec<f64>)>) -> Result<Predictions, Error> {
+        let Self { mut predictions, common, rows, holders, spellings, responses } = self;
+        let (mut values, mut margins) = (vec![0.0; holders.len()], vec![[0.0; 2]; holders.len()]);
+        let mut unknown = values.clone();
+        common.for_each_rule(&holders, common.bits(&predictions.missing), |row, rule| {
+            (values[row], margins[row], unknown[row]) = (rule.baseline, rule.margins(), rule.unknown)
+        });
         predictors.sort_by_key(|(party, _)| *party);
         for (party, predictor) in predictors {
-            self.rows[party].iter().zip(predictor).for_each(|(&row, value)| values[row] += value);
+            rows[party].iter().zip(predictor).for_each(|(&row, value)| values[row] += value);
         }
-        self.spellings.into_iter().for_each(|(row, written)| self.predictions.ids[row] = written);
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(row) => Err(Error::Usage(format!(
-                "the values of '{}' are too large to predict from",
-                self.predictions.ids[row]
-            ))),
-            None if self.predictions.family == Family::Binomial => {
-                Ok(Predictions { values: values.into_iter().map(probability).collect(), ..self.predictions })
-            }
-            None => Ok(Predictions { values, ..self.predictions }),
+        spellings.into_iter().for_each(|(row, written)| predictions.ids[row] = written);
+        if let Some(row) = values.iter().position(|value| !value.is_finite()) {
+            let id = &predictions.ids[row];
+            return Err(Error::Usage(format!("the values of '{id}' are too large to predict from")));
         }
+        let shown = if predictions.family == Family::Binomial { probability } else { |value| value };
+        let uncertainty = |((value, margins), unknown): ((&f64, [f64; 2]), f64)| Uncertainty {
+            interval: margins.map(|margin| shown(value + margin)),
+            unknown,
+        };
+        predictions.uncertainties =
+            common.has_forecast().then(|| values.iter().zip(margins).zip(unknown).map(uncertainty).collect());
+        predictions.values = values.into_iter().map(shown).collect();
+        predictions.accuracy = truth::compare(&predictions, &responses);
+        Ok(predictions)
     }
 }

@@ -16,7 +16,7 @@ pub(crate) const FOLDER: &str = "model";
 /// How every part begins.
 pub(crate) const SIGNATURE: &str = r#"{"format":"alb-model","#;
 const FORMAT: &str = "alb-model";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod folder;
 mod lock;
+mod performance;
 mod plan_tables;
 pub(crate) mod report;
 pub(crate) mod run;

@@ -1,5 +1,6 @@
 //! `summary.json`. The names here are its format, so it holds no type from the core.
 
+use super::performance::Performance;
 use super::run::Run;
 use crate::types::names::{estimator_name, family_name};
 use crate::types::results::{self, PartyResults};
@@ -21,6 +22,7 @@ struct Summary<'a> {
     intercept: f64,
     estimator: &'static str,
     components: Vec<Component>,
+    performance: Option<Performance<'a>>,
     features: usize,
     active: u64,
     individuals: u64,
@@ -228,6 +230,7 @@ pub(super) fn write<'a>(
         intercept: results.fit.intercept,
         estimator: estimator_name(results.options.estimator),
         components: results.fit.components.iter().map(Component::from).collect(),
+        performance: Performance::new(results),
         features: results.feature_count(),
         active: results.fit.active,
         individuals: results.individuals,

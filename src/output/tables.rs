@@ -80,13 +80,17 @@ pub(crate) const PREDICTIONS_SIGNATURE: &str = "id,prediction";
 pub(crate) fn write_predictions(predictions: &Predictions, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let times = predictions.times.iter().map(|time| format!("survival_{}", time + 0.0));
-    csv.write_record(["id", "prediction", "blocks"].map(String::from).into_iter().chain(times))?;
+    let ends = if predictions.writes_intervals { &["low", "high"][..] } else { &[] };
+    let header = ["id", "prediction", "blocks"].iter().chain(ends).map(|name| name.to_string());
+    csv.write_record(header.chain(times))?;
     for (row, (id, &value)) in predictions.ids.iter().zip(&predictions.values).enumerate() {
         let blocks = predictions.blocks(row).collect::<Vec<_>>().join("+");
-        let survival =
-            predictions.times.iter().filter_map(|&time| predictions.survival(row, time)).map(number);
+        let interval = predictions.interval(row).into_iter().flatten().take(ends.len());
+        let survival = predictions.times.iter().filter_map(|&time| predictions.survival(row, time));
         csv.write_record(
-            [text_cell(id).into(), number(value), text_cell(&blocks).into()].into_iter().chain(survival),
+            [text_cell(id).into(), number(value), text_cell(&blocks).into()]
+                .into_iter()
+                .chain(interval.chain(survival).map(number)),
         )?;
     }
     csv.flush()

@@ -128,6 +128,7 @@ fn most_at_once(locals: &[Party], settings: &Settings) -> usize {
 fn bytes(local: &Party, parties: usize, limits: Limits, Settings { options, tests, .. }: &Settings) -> usize {
     let shape = Shape { rows: local.table.ids.len(), features: local.table.features.len(), parties, limits };
     let room = if tests.is_empty() { 0 } else { shape.test_room_len() };
+    let room = room.saturating_add(shape.assessment_room_len(options));
     let lent = shape.values_len(options).saturating_add(shape.workspace_len(options)).saturating_add(room);
     let in_a_sweep = limits.channels * limits.batch.max(options.folds);
     let under_way = (parties - 1).min(OTHER_HOLDERS) * (NUMBERS_PER_ID + in_a_sweep);

@@ -143,6 +143,7 @@ pub(crate) fn results(
         hazards: std::mem::take(&mut summaries[leading].journal.hazards),
         tests: tests(settings, &summaries[leading].journal),
         adjust: settings.adjust.clone(),
+        assessment: summaries[leading].journal.assessment.take(),
         options: settings.options,
         confidence: settings.confidence,
         from_site: false,

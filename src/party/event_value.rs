@@ -17,6 +17,11 @@ pub(super) fn is_meant(value: &str, typed: &str) -> bool {
         || [("yes", "true"), ("no", "false")].contains(&(value, &typed.to_lowercase()))
 }
 
+/// Whether a value in a new file means what the fit's `event` did, as `1` and `dead` mean `yes`.
+pub(crate) fn is_like(value: &str, event: &str) -> bool {
+    is_meant(value, event) || meaning(value).is_some_and(|is_event| meaning(event) == Some(is_event))
+}
+
 /// What a value says by itself. In a label such as `1:DECEASED` the word goes first, and then the code.
 fn meaning(value: &str) -> Option<bool> {
     let known = |word: &str| {

@@ -1,6 +1,7 @@
 //! The events of a fit that the results keep.
 
 use super::tally::Marks;
+use crate::types::assessment::Assessment;
 use crate::types::results::{PathPoint, Pattern, Validated};
 use alb_core::{Event, Hazard, JointTest, NoInterval};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,10 @@ pub(crate) struct Journal {
     pub hazards: Vec<Hazard>,
     /// The joint tests, each with the number of its group.
     pub tests: Vec<(usize, Result<JointTest, NoInterval>)>,
+    pub assessment: Option<Assessment>,
+    /// The coefficients of the party's own score, which go into its part of the model and nowhere else.
+    #[serde(skip)]
+    pub(super) own: Vec<f64>,
     /// The rows that the fit analyses. They are about individuals, so they stay in this process.
     #[serde(skip)]
     pub(super) analysed: Marks,
@@ -49,11 +54,9 @@ impl Journal {
             Event::Analysed { places, count } => {
                 self.analysed = (0..places.len()).filter(|&row| (places[row] as usize) < count).collect()
             }
+            Event::Assessed(found) => (self.assessment, self.own) = (Some(found.into()), found.own.into()),
             Event::Sweep { violation } => self.violations.push(violation),
-            Event::Assessed(_)
-            | Event::Progress { .. }
-            | Event::Pilot { .. }
-            | Event::PrecisionColumn { .. } => {}
+            Event::Progress { .. } | Event::Pilot { .. } | Event::PrecisionColumn { .. } => {}
         }
     }
 }

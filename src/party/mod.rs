@@ -6,7 +6,7 @@
 pub(crate) mod alone;
 pub(crate) mod budget;
 pub(crate) mod collect;
-mod event_value;
+pub(crate) mod event_value;
 pub(crate) mod family;
 pub(crate) mod journal;
 pub(crate) mod keys;

@@ -55,20 +55,30 @@ impl Part {
         Ok(terms.iter().map(|term| term.noise.map_or(0.0, |noise| noise.spread)).reduce(f64::min))
     }
 
-    /// One number for each individual of `data`. `complete` lists those that every party holds, sorted.
+    /// One number for each individual of `data`, whose `holders` are bits by the parties' places in the model.
     pub(crate) fn predictor(
         &self,
         terms: &Terms,
         data: &NewData,
-        complete: &[String],
+        holders: &[u64],
     ) -> Result<Vec<f64>, Error> {
         let ids: Vec<_> = data.ids.iter().map(|id| Id::new(id.as_bytes())).collect();
-        let complete: Vec<_> = data.ids.iter().map(|id| complete.binary_search(id).is_ok()).collect();
-        let mut predictor = vec![0.0; ids.len()];
-        for (term, column) in terms.0.iter().zip(data.values.chunks(ids.len().max(1))) {
-            alb_core::add_to_predictor(term, None, &ids, column, &complete, &mut predictor)
-                .map_err(|error| Error::Records { party: self.party.clone(), problem: error.to_string() })?;
+        let (mut sums, all) = ([(); 3].map(|()| vec![0.0; ids.len()]), vec![true; ids.len()]);
+        for ((term, saved), column) in
+            terms.0.iter().zip(&self.terms).zip(data.values.chunks(ids.len().max(1)))
+        {
+            for (sum, coefficient) in sums.iter_mut().zip([term.coefficient, saved.own, term.fallback]) {
+                alb_core::add_to_predictor(&Feature { coefficient, ..*term }, None, &ids, column, &all, sum)
+                    .map_err(|error| Error::Records {
+                        party: self.party.clone(),
+                        problem: error.to_string(),
+                    })?;
+            }
         }
+        let (place, mut predictor) = (self.common.place_of(&self.party).unwrap_or(0), vec![0.0; ids.len()]);
+        self.common.for_each_rule(holders, 0, |row, rule| {
+            predictor[row] = rule.predictor(place, sums.each_ref().map(|sum| sum[row]))
+        });
         Ok(predictor)
     }
 }

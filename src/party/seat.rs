@@ -143,11 +143,16 @@ impl PartyTask<'_> {
         let groups: Vec<_> = groups.iter().map(Vec::as_slice).collect();
         let room_len = if groups.is_empty() { 0 } else { shape.test_room_len() };
         let mut room = bytemuck::try_zeroed_vec(room_len).map_err(|()| short(room_len))?;
+        let is_assessed = context.settings.assess && !context.check_only;
+        let assessment_len = if is_assessed { shape.assessment_room_len(&options) } else { 0 };
+        let mut assessment_room =
+            bytemuck::try_zeroed_vec(assessment_len).map_err(|()| short(assessment_len))?;
         let participant = participant
             .with_empty_cells(&mut empty)
             .with_exact_events(context.settings.noise.exact_events)
             .with_adjusted(adjusted)
-            .with_groups(&groups, &mut room);
+            .with_groups(&groups, &mut room)
+            .with_assessment(&mut assessment_room);
         let outcome = if context.check_only {
             boxed(|| participant.check(link, &observer)).await
         } else if let Some(holders) = context.holders {
@@ -156,16 +161,16 @@ impl PartyTask<'_> {
             boxed(|| participant.fit::<CHANNELS>(link, &observer)).await
         };
         let outcome = outcome.map_err(|cause| explain(cause, local, context))?;
-        drop(workspace);
+        drop((workspace, assessment_room));
+        let journal = journal.take();
 
         let warning = local.perturbed.as_ref().and_then(|perturbed| perturbed.warning.clone());
         let further_release = warning.filter(|_| seat.team == 0 && portion != Portion::Responses);
         let draft = (seat.team == 0 && portion != Portion::Responses && !context.check_only).then(|| {
-            Draft::new(table, &features, local.key.as_ref().map(|key| key as _), |feature| {
+            Draft::new(table, (&features, &journal.own), local.key.as_ref().map(|key| key as _), |feature| {
                 shape.column(&values, &options, feature)
             })
         });
-        let journal = journal.take();
         Ok(Finished { party: local.index, seat, outcome, features, journal, further_release, draft })
     }
 }

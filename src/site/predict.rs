@@ -76,7 +76,7 @@ impl Site {
             let started =
                 Started::new(names, theirs.chain([Listing::new(self.index, part, &data)]).collect())?;
 
-            let predictor = part.predictor(&terms, &data, &started.complete())?;
+            let predictor = part.predictor(&terms, &data, &started.holders(self.index))?;
             for peer in session.peers() {
                 let shared: Vec<_> = held_by(self.index, peer).map(|row| predictor[row]).collect();
                 session.send(peer, Topic::Predictor, &shared).await?;

@@ -163,7 +163,7 @@ impl Arm {
             exact_events: true,
             ..Noise::default()
         };
-        Settings { options, noise, threads: Some(1), ..Settings::default() }
+        Settings { options, noise, threads: Some(1), assess: false, ..Settings::default() }
     }
 }
 

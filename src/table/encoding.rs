@@ -39,6 +39,9 @@ pub(crate) struct Recorded {
     pub declared: Declared,
     /// For one of several blocks of a file: the file's party, and the names of all its blocks.
     pub split: Option<(String, Vec<String>)>,
+    /// The names of the response and of the event column, wherever those were.
+    pub response: String,
+    pub event: Option<String>,
 }
 
 impl Encoding {
@@ -51,6 +54,8 @@ impl Encoding {
             sheet: given.sheet.or(recorded.sheet),
             transpose: if recorded.transposed { vec![party.into()] } else { given.transpose },
             row_ids: given.row_ids || recorded.row_ids,
+            response: recorded.response,
+            event: recorded.event,
             ..given
         }
     }

@@ -1,8 +1,7 @@
 //! What a table shows of its response's values, and how it codes them once the event is settled.
 
-use super::response::{Coding, spelt};
+use super::response::{Coding, code, spelt};
 use super::training::Table;
-use alb_core::Family;
 
 impl Table {
     /// The coding, in which a response of up to two numbers lists those too. `None` without any response.
@@ -28,16 +27,8 @@ impl Table {
 
     /// Makes a response of up to two values what the core takes: 1 for an event, or a time that is positive for one.
     pub(crate) fn code_events(&mut self, is_event: impl Fn(&str) -> bool) {
-        let (old, timed) = (self.coding.values.take(), self.coding.timed);
-        let events = old.map(|values| values.iter().map(|value| is_event(value)).collect::<Vec<_>>());
-        for response in self.responses_mut() {
-            let code = if timed { response.is_sign_positive() } else { *response == 1.0 };
-            let event = match &events {
-                Some(events) => events.get(usize::from(code)) == Some(&true),
-                None => is_event(&spelt(*response)),
-            };
-            *response = if timed { Family::survival(*response, event) } else { f64::from(event) };
-        }
-        self.coding = Coding::zero_and_one(timed);
+        let coding = std::mem::take(&mut self.coding);
+        code(self.responses_mut(), &coding, is_event);
+        self.coding = Coding::zero_and_one(coding.timed);
     }
 }

@@ -140,6 +140,8 @@ impl Input {
             r_names: true,
             declared: roles.declared,
             split: None,
+            response: options.response.clone(),
+            event: options.event.clone(),
         };
         let (party, file, header, limits) = (party.into(), file.into(), head.names, options.limits);
         let requested = Requested::new(options);

@@ -2,11 +2,13 @@
 
 use super::encoding::Encoding;
 use super::filling::Empties;
+use super::response::{self, Coding};
 use super::{categories, filling};
 use crate::formats::columns::{Columns, values::Values};
 use crate::formats::source::Source;
 use crate::formats::{columns, open};
-use crate::frame::data::Frame;
+use crate::frame::cell::same_name;
+use crate::frame::data::{Frame, Kind};
 use crate::frame::head::Head;
 use crate::frame::missing::Declared;
 use crate::frame::role::Role;
@@ -33,10 +35,14 @@ pub struct NewData {
     /// Everything that was filled or ignored.
     pub notes: Vec<Note>,
     pub(crate) empties: Empties,
+    pub(crate) responses: Responses,
     /// Where each individual was listed, held or absent, in the order of their IDs.
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only data frames keep their order"))]
     pub(crate) lines: Vec<u64>,
 }
+
+/// The true responses that new data have, each with its ID, or why they cannot be read. That stops no prediction.
+type Responses = Result<(Vec<(String, f64)>, Coding), String>;
 
 impl NewData {
     /// Takes a party's new data from memory, laid out as for [`Table::from_matrix`](crate::Table::from_matrix).
@@ -65,7 +71,7 @@ impl NewData {
             let mut declared = Declared::default();
             encoding.declare(&mut declared);
             cells::empty_codes(&mut frame, &declared, &mut notes);
-            Self::build(frame, encoding, notes, &ReadOptions { loose_ids, ..ReadOptions::default() })
+            Self::build(frame, &[], encoding, notes, &ReadOptions { loose_ids, ..ReadOptions::default() })
         };
         build().map_err(|error| error.of(name, name))
     }
@@ -135,24 +141,33 @@ impl NewData {
             column_roles[recipe.column] =
                 if recipe.level.is_some() { Role::Categories } else { Role::Feature };
         }
-        let role = |name: &str| encoding.column(name).map_or(Role::Skipped, |column| column_roles[column]);
+        let wanted = [Some(&options.response), options.event.as_ref()].into_iter().flatten();
+        let responses: Vec<_> =
+            wanted.filter_map(|name| Some(&*head.names[roles::find(&head.names, name).ok()??])).collect();
+        let role = |name: &str| match encoding.column(name) {
+            Some(column) => column_roles[column],
+            None if responses.contains(&name) => Role::Response,
+            None => Role::Skipped,
+        };
         let mut roles = Roles::new(&head, &mut Chooser::new(&head.names, party), &options, &mut notes, role)?;
         if let Some(id) = roles.id.map(|id| &head.names[id]).filter(|id| encoding.column(id).is_some()) {
             return Err(Cause::TwoRoles("one of the model's features", roles::ID_ROLE).under(id));
         }
         encoding.declare(&mut roles.declared);
         let frame = body.read(&head, &roles, &options, &mut notes)?;
-        Self::build(frame, encoding, notes, &options)
+        Self::build(frame, &head.names, encoding, notes, &options)
     }
 
     fn build(
         mut frame: Frame,
+        header: &[String],
         encoding: &Encoding,
         mut notes: Vec<Note>,
         options: &ReadOptions,
     ) -> Result<Self, InputError> {
         let loose_id = if encoding.reading.r_names { ids::loose_id } else { ids::loose_number };
         let spellings = if options.loose_ids { frame.loosen_ids(loose_id) } else { Vec::new() };
+        let responses = read_responses(&mut frame, header, options);
         let stored = decode(&mut frame, encoding, &mut notes)?;
         let rows = frame.sorted_rows()?;
         let lines = rows.iter().map(|&row| frame.lines[row]).collect();
@@ -202,8 +217,30 @@ impl NewData {
             lacking.dedup();
             note_any(&mut notes, Note::NoNeighbours, lacking);
         }
-        Ok(Self { ids: frame.ids, values, absent, spellings, notes, empties, lines })
+        Ok(Self { ids: frame.ids, values, absent, spellings, notes, responses, empties, lines })
     }
+}
+
+fn read_responses(frame: &mut Frame, header: &[String], options: &ReadOptions) -> Responses {
+    let Frame { columns, refusals, .. } = frame;
+    let is_response =
+        |name: &str| columns.iter().any(|column| column.role == Role::Response && column.name == name);
+    let mut refused: Vec<_> =
+        refusals.extract_if(.., |refusal| refusal.column().is_some_and(is_response)).collect();
+    for (place, column) in frame.columns.iter().enumerate() {
+        if let Kind::Mixed(texts) = frame.kind(place)
+            && column.role == Role::Response
+            && same_name(&column.name, &options.response)
+        {
+            refused.extend(categories::not_numbers(column, texts));
+        }
+    }
+    let read =
+        InputError::join(refused).and_then(|()| response::read(frame, header, options, &mut Vec::new()));
+    let (responses, coding) = read.map_err(|error| error.cause().to_string())?;
+    let known =
+        frame.ids.iter().zip(responses.unwrap_or_default()).filter(|(_, response)| !response.is_nan());
+    Ok((known.map(|(id, response)| (id.clone(), response)).collect(), coding))
 }
 
 /// Gives columns their spelling in training, where only the letter case differs and no other could be meant.

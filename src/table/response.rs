@@ -153,7 +153,25 @@ pub(super) fn survival(
     Ok(pairs().map(signed).collect())
 }
 
+/// Makes responses of up to two values what the core takes: 1 for an event, or a time that is positive for one.
+pub(crate) fn code<'a>(
+    responses: impl Iterator<Item = &'a mut f64>,
+    coding: &Coding,
+    is_event: impl Fn(&str) -> bool,
+) {
+    let events =
+        coding.values.as_ref().map(|values| values.iter().map(|value| is_event(value)).collect::<Vec<_>>());
+    for response in responses {
+        let code = if coding.timed { response.is_sign_positive() } else { *response == 1.0 };
+        let event = match &events {
+            Some(events) => events.get(usize::from(code)) == Some(&true),
+            None => is_event(&spelt(*response)),
+        };
+        *response = if coding.timed { Family::survival(*response, event) } else { f64::from(event) };
+    }
+}
+
 /// A number as a value.
-pub(super) fn spelt(number: f64) -> String {
+pub(crate) fn spelt(number: f64) -> String {
     (number + 0.0).to_string()
 }

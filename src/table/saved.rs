@@ -34,6 +34,8 @@ struct SavedReading {
     missing: SavedTexts,
     not_missing: SavedTexts,
     split: Option<(String, Vec<String>)>,
+    response: String,
+    event: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -86,8 +88,19 @@ impl Serialize for Encoding {
             Levels::YesNo => (*column, SavedLevels::YesNo),
             Levels::Named(names) => (*column, SavedLevels::Named(names.clone())),
         });
-        let Recorded { id, decimal, code_page, sheet, transposed, row_ids, r_names, declared, split } =
-            self.reading.clone();
+        let Recorded {
+            id,
+            decimal,
+            code_page,
+            sheet,
+            transposed,
+            row_ids,
+            r_names,
+            declared,
+            split,
+            response,
+            event,
+        } = self.reading.clone();
         let [missing, not_missing] = [declared.missing, declared.not_missing]
             .map(|Texts { everywhere, by_column }| SavedTexts { everywhere, by_column });
         let saved = SavedEncoding {
@@ -101,6 +114,8 @@ impl Serialize for Encoding {
                 missing,
                 not_missing,
                 split,
+                response,
+                event,
             },
             decimal: decimal.map(|mark| match mark {
                 DecimalMark::Point => SavedMark::Point,
@@ -129,13 +144,34 @@ impl<'de> Deserialize<'de> for Encoding {
         });
         let recipes = recipes.into_iter().map(SavedRecipe::restore).collect::<Option<_>>();
         let recipes = recipes.ok_or_else(|| de::Error::custom("a fill rule has too many neighbours"))?;
-        let SavedReading { code_page, sheet, transposed, row_ids, r_names, missing, not_missing, split } =
-            reading;
+        let SavedReading {
+            code_page,
+            sheet,
+            transposed,
+            row_ids,
+            r_names,
+            missing,
+            not_missing,
+            split,
+            response,
+            event,
+        } = reading;
         let [missing, not_missing] = [missing, not_missing]
             .map(|SavedTexts { everywhere, by_column }| Texts { everywhere, by_column });
         let declared = Declared { missing, not_missing };
-        let reading =
-            Recorded { id, decimal, code_page, sheet, transposed, row_ids, r_names, declared, split };
+        let reading = Recorded {
+            id,
+            decimal,
+            code_page,
+            sheet,
+            transposed,
+            row_ids,
+            r_names,
+            declared,
+            split,
+            response,
+            event,
+        };
         Ok(Self { reading, columns, levels: levels.collect(), recipes, yielded })
     }
 }

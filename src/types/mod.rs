@@ -1,7 +1,9 @@
 //! What every layer speaks of: errors, settings and results.
 
+pub(crate) mod assessment;
 pub(crate) mod control;
 pub(crate) mod error;
+pub(crate) mod forecast;
 pub(crate) mod input_error;
 pub(crate) mod names;
 pub(crate) mod note;

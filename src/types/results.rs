@@ -1,5 +1,6 @@
 //! Everything that is known of a finished fit, in one value. All output is rendered from it.
 
+use super::assessment::Assessment;
 use super::wording::{Spelling, respell};
 use alb_core::{
     Candidate, Estimator, Family, Fit, Hazard, IntervalMethod, NoInterval, Options, Score, Traffic,
@@ -39,6 +40,8 @@ pub struct Results<F = Fit> {
     pub tests: Vec<GroupTest>,
     /// What had no penalty, by the names in [`Settings::adjust`](crate::Settings::adjust).
     pub adjust: Vec<String>,
+    /// How well the fit predicts held-out individuals. `None` if nothing was tuned, or a device took part.
+    pub assessment: Option<Assessment>,
     /// The options of the fit.
     pub options: Options,
     /// The intervals' coverage.
@@ -413,6 +416,7 @@ impl<F> Results<F> {
             validation: self.validation,
             violations: self.violations,
             hazards: self.hazards,
+            assessment: self.assessment,
             tests: self.tests,
             adjust: self.adjust,
             options: self.options,

@@ -32,6 +32,9 @@ pub struct Settings {
     pub tests: Vec<Vec<String>>,
     /// The intervals' coverage, between 0 and 1.
     pub confidence: f64,
+    /// Whether a tuned fit is [assessed](crate::Assessment), as it is by default. Without that it has no prediction
+    /// intervals, and no block stands in for an absent one. The coefficients are the same.
+    pub assess: bool,
     /// The one-time noise that parties add to their records.
     pub noise: Noise,
     /// The threads that the fit runs on. `None` gives each party one, and adds teams where cores are idle.
@@ -88,6 +91,7 @@ impl Default for Settings {
             adjust: Vec::new(),
             tests: Vec::new(),
             confidence: 0.95,
+            assess: true,
             noise,
             threads: None,
             control: Control::default(),

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 const OPTIONS: &str = "alpha1 alpha2 baud categorical confidence decimal device estimator exact_within exclude \
     folds further_release id infer lambda loose_ids noise noise_keys out penalties penalty_ratio response seed threads tol \
     block encoding missing not_missing numeric row_ids sheet transpose \
-    at event event_rate event_value exact_events family odds_ratio \
+    at interval event event_rate event_value exact_events family odds_ratio \
     adjust reference test \
     identity listen proxy records wait \
     binary correlation empty_cells error_sd missing_blocks parties response_scale tails unlabelled widths";

@@ -104,7 +104,7 @@ fn damaged_and_mixed_model_parts_are_refused() {
         (part[..part.len() / 2].to_owned(), "damaged"),
         (String::new(), "damaged"),
         (part.replacen("\"scale\":", "\"scale\":-", 1), "checksum"),
-        (part.replacen("\"version\":2", "\"version\":3", 1), "format 3"),
+        (part.replacen("\"version\":3", "\"version\":4", 1), "format 4"),
         (folder.text("out/model/pet.json"), "part of party 'pet'"),
         (folder.text("other/model/mri.json"), "different fits"),
     ] {

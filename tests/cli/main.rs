@@ -1,5 +1,6 @@
 //! The `alb` command and the library, from files to files.
 
+mod assessment;
 mod failures;
 mod families;
 mod fit;

@@ -77,11 +77,16 @@ fn a_new_category_is_counted_and_a_lacking_column_named() {
 #[test]
 fn saved_models_still_predict_the_same() {
     let saved = fixture("model");
-    for (model, times) in
-        [("exact", ""), ("noisy", ""), ("recorded", ""), ("logistic", ""), ("cox", "--at 2,5")]
-    {
+    for (model, flags) in [
+        ("exact", ""),
+        ("noisy", ""),
+        ("recorded", ""),
+        ("logistic", ""),
+        ("cox", "--at 2,5"),
+        ("assessed", "--interval"),
+    ] {
         let folder = Folder::example().with_public_keys();
-        let mut command = folder.alb_command(&format!("predict --out p.csv --noise-keys keys {times}"));
+        let mut command = folder.alb_command(&format!("predict --out p.csv --noise-keys keys {flags}"));
         let files = FILES.split(' ').map(|file| saved.join("new").join(file));
         Ran::of(command.arg(saved.join(model)).args(files)).done();
         let expected = folder.rows(saved.join(model).join("predictions.csv").to_str().unwrap());

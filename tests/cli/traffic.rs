@@ -122,10 +122,13 @@ fn with_noise_no_exact_value_or_key_crosses() {
 fn a_prediction_takes_one_number_for_each_individual_of_a_party() {
     let folder = Folder::example();
     folder.quick_fit("").done();
+    for file in ["csf.csv", "mri.csv"] {
+        folder.edit(file, |rows| drop_column(rows, "cognition"));
+    }
     let messages = record(&folder, "predict ./out ./csf.csv ./mri.csv --out ./p.csv");
     let (last, earlier) = messages.split_last().unwrap();
     let predictors: Vec<(usize, Vec<f64>)> = postcard::from_bytes(last).unwrap();
     assert_eq!(predictors.iter().map(|(_, predictor)| predictor.len()).collect::<Vec<_>>(), [400, 400]);
-    // What came before is the IDs, of eight bytes each, and too little else for a number with each.
-    assert!(earlier.iter().map(Vec::len).sum::<usize>() < 800 * 8 + 1500);
+    // What came before is the IDs, of eight bytes each, a byte for their holders, and too little else for a number with each.
+    assert!(earlier.iter().map(Vec::len).sum::<usize>() < 800 * 9 + 1500);
 }

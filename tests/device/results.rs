@@ -25,7 +25,8 @@ fn same_as_on_threads(
     let devices: Vec<_> = remote.iter().map(call).collect();
     let fitted = device::fit(own.into_iter().map(table).collect(), &devices, &chosen).unwrap();
     assert_eq!(findings(&fitted), findings(&expected));
-    assert!(fitted.results.fit.active > 0);
+    // The board does not offer to assess the fit.
+    assert!(fitted.results.fit.active > 0 && fitted.results.assessment.is_none());
     fitted
 }
 

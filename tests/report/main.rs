@@ -56,7 +56,7 @@ fn the_example_shows_its_results() {
         &["differ in nothing that was found", "left the parties exact", "empty cells"],
     );
     has(&section(&page, "reproduce"), &["Seed 1", "Folds 5", &results.fingerprint()]);
-    assert_eq!(page.matches("<svg").count(), 5);
+    assert_eq!(page.matches("<svg").count(), 6);
 
     let (forest, rows) = (section(&page, "findings"), embedded_rows(&page));
     assert_eq!(rows.len(), 39);

@@ -61,7 +61,8 @@ fn the_record_has_every_byte_that_left_and_a_check_foretells_it() {
 
     let (_, predict) = run(PREDICT);
     assert_eq!(&of_kind(&predict, "predictor")["individuals"], shared);
-    assert!((1..features.len() - 1).contains(&predict["columns"].as_array().unwrap().len()));
+    let terms = lab.folder.json("csf/out/model/csf.json")["part"]["terms"].as_array().unwrap().len();
+    assert!(terms > 0 && predict["columns"].as_array().unwrap().len() == terms);
     assert_eq!(lab.folder.snapshot("csf/identity/records").len(), 6);
 }
 

@@ -115,7 +115,10 @@ fn responses_may_be_at_a_site_without_features_or_on_rows_without_them() {
     lab.on_threads("--response cognition --infer all");
     lab.direct(ALL, "response = 'cognition'\ninfer = 'all'");
     done(lab.all(FIT));
-    predicts_as_threads_do(&lab, PREDICT, "");
+    predicts_as_threads_do(&lab, &format!("{PREDICT} --interval"), "--interval");
+    let performance =
+        |folder: &str| lab.folder.json(&format!("{folder}/summary.json"))["performance"].clone();
+    assert!(performance("threads").is_object() && performance("mri/out") == performance("threads"));
     lab.has_results_of_threads();
 }
 

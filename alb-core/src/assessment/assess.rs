@@ -14,19 +14,21 @@ use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::scalar::{each, reciprocal};
 use crate::privacy::released::{ReleasedBuffer, stride};
 use crate::types::assessment::{Assessment, Contribution, Forecaster, Performance};
-use crate::types::bounds::MAX_PERIODS;
 use crate::types::error::Error;
 use crate::types::observer::Event;
 use crate::types::options::{Estimator, Family, Options};
 use crate::types::outcome::{Estimate, Feature, Fit};
-use crate::types::risk::Hazard;
 use crate::types::shape::Shape;
 use crate::wire::link::Link;
 use core::cell::RefCell;
-use core::f64::consts::SQRT_2;
 
 /// Leaving out each block in turn costs the fourth power of their number.
 const MOST_COMPARED: usize = 16;
+
+/// The folds' fits are not the final one, and the more that owes to its rows, the further apart they are. This share
+/// of what it owes counts as a further standard error. In least squares, five folds lose a ninth of it by their fewer
+/// rows alone, and two folds a third.
+const UNSEEN: f64 = 0.25;
 
 /// Predictors travel in steps of this share of a prediction's error.
 const ROUNDING: f64 = 0.02;
@@ -34,8 +36,6 @@ const ROUNDING: f64 = 0.02;
 /// What an assessment keeps from the fit, and its room.
 pub struct Assessor<'a> {
     pub held_out: RefCell<HeldOut<'a>>,
-    /// A Cox model's baseline.
-    pub hazards: [Hazard; MAX_PERIODS],
     arena: Arena<'a>,
 }
 
@@ -54,10 +54,11 @@ impl Shape {
 }
 
 impl<'a> Assessor<'a> {
-    pub fn new(data: &PreparedData, room: &'a mut [f64]) -> Self {
-        let mut arena = Arena::new(room);
+    /// There is none without room.
+    pub fn new(data: &PreparedData, room: &'a mut [f64]) -> Option<Self> {
+        let mut arena = Arena::new(Some(room).filter(|room| !room.is_empty())?);
         let held_out = RefCell::new(HeldOut::new(data, &mut arena));
-        Self { held_out, hazards: [Hazard::default(); MAX_PERIODS], arena }
+        Some(Self { held_out, arena })
     }
 
     /// Assesses a fit, and tells the observer. A fit in which nothing was tuned has no held-out rows to go by.
@@ -67,7 +68,7 @@ impl<'a> Assessor<'a> {
         fit: &Fit,
         features: &[Feature],
     ) -> Result<(), Error> {
-        let Self { held_out, hazards, mut arena } = self;
+        let Self { held_out, mut arena } = self;
         let (data @ PreparedData { layout, options, timeline, .. }, mut held_out) =
             (fitter.data, held_out.into_inner());
         if fit.components.iter().any(|component| component.score.is_none()) {
@@ -77,7 +78,7 @@ impl<'a> Assessor<'a> {
         if fitter.channel.endpoint.team > 0 {
             return Ok(());
         }
-        let hazards = &hazards[..timeline.periods.len()];
+        let hazards = &held_out.hazards[..timeline.periods.len()];
         let imputes = matches!(options.estimator, Estimator::Auto | Estimator::Refined);
         let own = arena.zeroed::<f64>(features.len());
         let has_share = features.iter().any(|feature| feature.coefficient != 0.0);
@@ -242,14 +243,14 @@ impl<'a> Assessor<'a> {
 /// held-out one.
 fn finish(data: &PreparedData, Performance { rows, figure, rmse }: Performance, gap: f64) -> Performance {
     let widened = |estimate: Estimate, by: f64| libm::hypot(estimate.std_error, by);
-    // In least squares, this is what the folds' fits lose by their fewer rows.
-    let unseen = gap / (2 * data.layout.folds - 1) as f64;
+    let unseen = UNSEEN * gap;
     let Some(rmse) = rmse else {
         return Performance { rows, figure: Estimate { std_error: widened(figure, unseen), ..figure }, rmse };
     };
-    // All folds have the final intercept, which has seen their rows. Its squared error is about a row's share.
+    // All folds have the final intercept, which has seen their rows. Its squared error is about a row's share
+    // of the error, and far more in some samples.
     let (share, left) = (1.0 / data.layout.totals_of(RowSet::LABELLED).count, 1.0 - figure.value);
-    let (unseen, scale) = (libm::hypot(unseen, SQRT_2 * share * left), data.layout.response_scale);
+    let (unseen, scale) = (libm::hypot(unseen, 2.0 * share * left), data.layout.response_scale);
     let std_error = scale * widened(rmse, unseen * rmse.value * reciprocal(2.0 * left));
     Performance {
         rows,

@@ -10,10 +10,11 @@ use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::dense::axpy;
 use crate::privacy::released::{ReleasedBuffer, stride};
 use crate::solver::batch::Batch;
-use crate::types::bounds::MAX_COMPONENTS;
+use crate::types::bounds::{MAX_COMPONENTS, MAX_PERIODS};
 use crate::types::error::Error;
 use crate::types::options::{Estimator, Options};
 use crate::types::outcome::Candidate;
+use crate::types::risk::Hazard;
 use crate::wire::channel::Channel;
 use crate::wire::link::Link;
 use crate::wire::replicas::ReplicaGroup;
@@ -50,6 +51,8 @@ pub struct HeldOut<'a> {
     least: &'a mut [f64],
     /// For each column and fold, its weights in the fit and in the fallback.
     weights: &'a mut [[f64; 2]],
+    /// The baseline of a Cox model's fit on all rows.
+    pub hazards: [Hazard; MAX_PERIODS],
 }
 
 const fn columns(options: &Options) -> usize {
@@ -74,7 +77,15 @@ impl<'a> HeldOut<'a> {
         least.fill(f64::INFINITY);
         let predictors = ReleasedBuffer::zeroed(arena.take(columns * stride));
         let weights = arena.zeroed(columns * folds);
-        Self { candidates: heapless::Vec::new(), folds, stride, predictors, least, weights }
+        Self {
+            candidates: heapless::Vec::new(),
+            folds,
+            stride,
+            predictors,
+            least,
+            weights,
+            hazards: Default::default(),
+        }
     }
 
     /// Gives these paths their columns. Every team must do so, whichever it walks.

@@ -2,6 +2,7 @@
 
 use crate::data::prepared::PreparedData;
 use crate::estimators::choice::{Choice, Chosen};
+use crate::estimators::held_out::Keeper;
 use crate::estimators::path::{self, Path};
 use crate::model::fitter::Fitter;
 use crate::numeric::dense::axpy;
@@ -72,12 +73,11 @@ fn add_coefficients<L>(fitter: &Fitter<'_, L>, lane: usize, shares: [f64; 2], fe
     }
 }
 
-/// `hazards` receives a Cox model's baseline, as far as it has room.
 pub async fn refit<L: Link>(
     fitter: &mut Fitter<'_, L>,
     choice: &Choice,
+    keeper: Keeper<'_, '_>,
     features: &mut [Feature],
-    hazards: &mut [Hazard],
 ) -> Result<Fit, Error> {
     let data @ PreparedData { layout, observer, options, roles, .. } = fitter.data;
     // What the weights leave goes to the fit of the adjusted features alone.
@@ -124,8 +124,8 @@ pub async fn refit<L: Link>(
     for (period, end) in data.timeline.periods.iter().enumerate() {
         let (time, hazard, fallback) = (end.time, level.hazard(period), fallback_level.hazard(period));
         observer(Event::Baseline { time, hazard, fallback });
-        if let Some(point) = hazards.get_mut(period) {
-            *point = Hazard { time, hazard, fallback };
+        if let Some(mut held_out) = keeper.get() {
+            held_out.hazards[period] = Hazard { time, hazard, fallback };
         }
     }
     // A Cox model has no intercept beside its baseline hazard.

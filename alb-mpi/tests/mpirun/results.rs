@@ -69,16 +69,20 @@ fn each_rank_needs_only_its_own_folder() {
         assert_eq!(folder.path(&format!("{party}/out/summary.json")).exists(), party == "csf");
         assert_eq!(folder.path(&format!("{party}/keys")).exists(), party == "mri");
     }
-    apart(&|_| format!("predict out {FILES} --out predictions.csv --noise-keys keys"));
+    apart(&|_| format!("predict out {FILES} --interval --out predictions.csv --noise-keys keys"));
 
     folder.on_threads(&format!(
         "fit {HERE} --response cognition --out ./threads --noise mri=0.5 --noise-keys ./mri/keys"
     ));
-    folder.on_threads(&format!("predict ./threads {HERE} --out ./predictions.csv --noise-keys ./mri/keys"));
+    folder.on_threads(&format!(
+        "predict ./threads {HERE} --interval --out ./predictions.csv --noise-keys ./mri/keys"
+    ));
     assert_eq!(folder.text("csf/out/coefficients.csv"), folder.text("threads/coefficients.csv"));
     assert_eq!(folder.text("csf/predictions.csv"), folder.text("predictions.csv"));
 
-    folder.mpirun(6, &format!("predict threads {FILES} --out teams.csv --noise-keys mri/keys")).done();
+    folder
+        .mpirun(6, &format!("predict threads {FILES} --interval --out teams.csv --noise-keys mri/keys"))
+        .done();
     assert_eq!(folder.text("teams.csv"), folder.text("predictions.csv"));
 }
 

@@ -14,6 +14,7 @@ pub(crate) mod forest;
 pub(crate) mod holdings;
 pub(crate) mod page;
 pub(crate) mod patterns;
-pub(crate) mod plan;
+pub(crate) mod performance;
+mod plan;
 pub(crate) mod text;
 pub(crate) mod work;

@@ -3,11 +3,13 @@
 use super::chart::Drawn;
 use super::common::{SIGNIFICANT, used};
 use super::text::legible;
-use super::{checks, estimator, features, forest, holdings, plan, work};
+use super::{checks, estimator, features, forest, holdings, performance, plan, work};
 use crate::output::run::Run;
+use crate::types::assessment::{figure_name, thousandths};
 use crate::types::names::{estimator_name, family_name, model_name};
 use crate::types::numbers::{count, counted, percent};
 use crate::types::results::Results;
+use alb_core::Estimate;
 use askama::Template;
 use std::{
     borrow::Cow,
@@ -24,6 +26,7 @@ struct Page<'a> {
     headlines: Vec<Headline>,
     forest: forest::Forest<'a>,
     plan: plan::Plan<'a>,
+    performance: Option<performance::Section<'a>>,
     holdings: holdings::Holdings<'a>,
     choice: estimator::Choice<'a>,
     checks: checks::Checks<'a>,
@@ -53,6 +56,7 @@ impl<'a> Page<'a> {
             headlines: headlines(results),
             forest: forest::Forest::new(results, response, &ranked)?,
             plan: plan::Plan::new(results, response),
+            performance: performance::Section::new(results)?,
             holdings: holdings::Holdings::new(results)?,
             choice: estimator::Choice::new(results)?,
             checks: checks::Checks::new(results),
@@ -76,6 +80,12 @@ fn headlines(results: &Results) -> Vec<Headline> {
     ];
     if results.ratio_name().is_some() {
         headlines.insert(1, headline(count(results.events), "events".into()));
+    }
+    if let Some(assessment) = &results.assessment {
+        let Estimate { value, std_error } = assessment.performance.figure;
+        let meaning =
+            format!("held-out {}, ± {}", figure_name(results.options.family), thousandths(std_error));
+        headlines.push(headline(thousandths(value), meaning));
     }
     let intervals = || results.coefficients().filter_map(|(_, feature)| feature.interval());
     if intervals().next().is_some() {

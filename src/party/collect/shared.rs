@@ -12,8 +12,18 @@ impl SeatSummary {
     pub fn for_other_sites(&self, publish: bool) -> Self {
         // Every field is named, so that a new one cannot leave a site unnoticed.
         let Self { party, seat, outcome, journal, further_release: _, details } = self;
-        let Journal { patterns, validation, path, violations, differences, hazards, tests, analysed: _ } =
-            journal;
+        let Journal {
+            patterns,
+            validation,
+            path,
+            violations,
+            differences,
+            hazards,
+            tests,
+            assessment,
+            own: _,
+            analysed: _,
+        } = journal;
         let journal = Journal {
             patterns: patterns.clone(),
             validation: validation.clone(),
@@ -26,6 +36,8 @@ impl SeatSummary {
                 .collect(),
             hazards: hazards.clone(),
             tests: tests.clone(),
+            assessment: assessment.clone(),
+            own: Vec::new(),
             analysed: Default::default(),
         };
         let details =
@@ -65,6 +77,8 @@ impl SeatSummary {
             self.journal.tests.iter().flat_map(|(_, result)| result).all(|test| {
                 (0.0..f64::INFINITY).contains(&test.statistic) && test.df > 0.0 && test.df <= MAX_SIZE as f64
             }),
+            self.journal.assessment.as_ref().is_none_or(|theirs| theirs.is_sound(own.outcome.counts.fitting)),
+            fit.is_none() || own.outcome.fit.is_none() || self.journal.assessment == own.journal.assessment,
             on_path.all(|&(feature, value)| feature < features.len() && value.is_finite()),
             self.journal.patterns.iter().all(|pattern| pattern.holders & !counts.fitting == 0),
             self.journal.patterns.iter().fold(0, |all: usize, pattern| all.saturating_add(pattern.rows))

@@ -231,7 +231,10 @@ impl Interval {
 impl GroupTest {
     /// Why there is no test, in words.
     pub fn no_test(&self) -> Option<String> {
-        self.result.err().map(|reason| format!("none of its features can be estimated ({reason})"))
+        let reason = self.result.err()?;
+        // A copy was zeroed on reading.
+        let or_copy = if reason == NoInterval::Constant { ", or a copy of another feature" } else { "" };
+        Some(format!("none of its features can be estimated ({reason}{or_copy})"))
     }
 }
 

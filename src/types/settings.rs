@@ -4,7 +4,7 @@ use super::control::Control;
 use super::error::Error;
 use super::names::{estimator_name, family_name, suggestion};
 use super::wording::AgreedTerm;
-use alb_core::{Family, MAX_NOISE, NoiseKey, Options};
+use alb_core::{Family, MAX_NOISE, NoiseKey, Options, Term};
 use std::{
     collections::BTreeMap,
     fmt,
@@ -119,44 +119,31 @@ impl Settings {
 
     /// The settings that all processes of a job must share. Noise is each one's own.
     pub fn terms(&self) -> Vec<AgreedTerm> {
-        let Options {
-            estimator,
-            lambda,
-            alpha1,
-            alpha2,
-            grid,
-            folds,
-            tolerance,
-            seed,
-            intervals,
-            exact_within,
-            family: _,
-        } = self.options;
-        let given = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
+        let options = self.options.terms().map(|(name, term)| {
+            let value = match term {
+                Term::Estimator(estimator) => estimator_name(estimator).into(),
+                // It may be left to the response.
+                Term::Family(_) => self.asked_family().map_or("", family_name).into(),
+                Term::Intervals(method) => format!("{method:?}"),
+                Term::Number(number) => number.map(|number| number.to_string()).unwrap_or_default(),
+                Term::Whole(number) => number.to_string(),
+                Term::Switch(is_on) => is_on.to_string(),
+            };
+            (name, value)
+        });
         let infer = match &self.infer {
             Infer::None => String::new(),
             Infer::All => "all".into(),
             Infer::Features(names) => names.join(","),
         };
-        vec![
-            ("`estimator`", estimator_name(estimator).into()),
-            ("`family`", self.asked_family().map_or("", family_name).into()),
+        let own = [
             ("`event_value`", self.event_value.clone().unwrap_or_default()),
-            ("`lambda`", given(lambda)),
-            ("`alpha1`", given(alpha1)),
-            ("`alpha2`", given(alpha2)),
-            ("`penalties`", given(grid.map(|grid| grid.count as f64))),
-            ("`penalty_ratio`", given(grid.map(|grid| grid.ratio))),
-            ("`folds`", folds.to_string()),
-            ("`tol`", tolerance.to_string()),
-            ("`seed`", seed.to_string()),
             ("`infer`", infer),
             ("`adjust`", self.adjust.join(",")),
             ("`test`", self.tests.iter().map(|group| group.join(",")).collect::<Vec<_>>().join("; ")),
             ("`confidence`", self.confidence.to_string()),
-            ("the kind of interval", format!("{intervals:?}")),
-            ("`exact_within`", exact_within.to_string()),
-        ]
+        ];
+        options.into_iter().chain(own).collect()
     }
 
     /// Refuses what is wrong whatever the data hold.

@@ -217,7 +217,7 @@ fn a_copy_of_a_feature_is_adjusted_for_and_tested_with_it() {
         let tests = format!("--test {first} --test {second} --test {first},{second}");
         let fixed = "--response cognition --estimator mean-fill --lambda 1e3";
         let ran = folder.alb(&format!("fit {FILES} {fixed} --adjust {adjusted} {tests} --out out")).done();
-        has(&ran.out, &[&format!("No test of '{first}'")]);
+        has(&ran.out, &[&format!("No test of '{first}'"), "a copy of another feature"]);
         assert_eq!(features(&folder, |row| number(&row[2]) != 0.0), [first]);
         assert!(folder.rows("out/tests.csv")[1..].iter().map(|row| &row[2]).eq(["", "", "1.0"]));
     }

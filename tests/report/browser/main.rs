@@ -107,7 +107,7 @@ fn hostile_names_stay_text() {
         assert!(status(browser).contains(name));
     }
     assert_eq!(browser.texts("img, #injected, script").len(), 2);
-    assert_eq!(browser.texts("main > section").len(), 9);
+    assert_eq!(browser.texts("main > section").len(), 10);
     assert_well_set(browser);
     browser.assert_quiet();
 }

@@ -5,7 +5,7 @@ use super::options::{self, Value};
 use super::request::{Reply, Request};
 use super::{parties, table};
 use crate::cli::example;
-use crate::cli::voice::Audience;
+use crate::cli::voice::{Audience, Message};
 use crate::model::shelf::Shelf;
 use crate::output::saved::Saved;
 use crate::site::identity::Identity;
@@ -33,7 +33,8 @@ fn command_line(request: Request, audience: Arc<dyn Audience>, control: Control)
     let has = |options: &[(String, Value)], option: &str| {
         options.iter().any(|(name, value)| name == option && *value != Value::Switch(false))
     };
-    if !has(&options, "id") && !has(&options, "row_ids") {
+    let finds_ids = !has(&options, "id") && !has(&options, "row_ids");
+    if finds_ids {
         frames.iter_mut().for_each(|frame| frame.number_rows(language.first_row));
     }
     if let Some(keys) = saved.keys.as_ref().filter(|_| command == "predict" && !has(&options, "noise_keys")) {
@@ -41,7 +42,11 @@ fn command_line(request: Request, audience: Arc<dyn Audience>, control: Control)
     }
     let operands = match &frames[..] {
         [lone] if command == "predict" && lone.name.is_empty() => {
-            parties::within(lone, &Shelf::Memory(&saved.files).all_parts()?)?
+            let parts = Shelf::Memory(&saved.files).all_parts()?;
+            if finds_ids && lone.has_only_labels_for(&parts) {
+                options.push(("id".into(), Value::Text(String::new())));
+            }
+            parties::within(lone, &parts)?
         }
         frames => parties::named(frames)?,
     };
@@ -56,7 +61,17 @@ fn command_line(request: Request, audience: Arc<dyn Audience>, control: Control)
     });
     let memory =
         Memory { frames: &frames, operands: &operands, model: &saved, event_value, made: Made::default() };
-    cli.run_for(audience, control, &memory)?;
+    cli.run_for(audience.clone(), control, &memory)?;
+    if let ([lone], Some(id)) = (&frames[..], memory.made.id.get())
+        && command == "fit"
+        && finds_ids
+        && lone.may_be_a_feature(id)
+    {
+        audience.hear(Message::Warning(format!(
+            "took '{id}' for the IDs, since it comes first and its numbers all differ. Confirm that with `id`, or make \
+             it a feature with `row_ids`"
+        )))?;
+    }
     let mut reply = memory.made.fit.into_inner().map(opened).transpose()?.unwrap_or_default();
     reply.tables.extend(memory.made.table.into_inner());
     Ok(reply)

@@ -3,6 +3,7 @@
 use crate::formats::columns::{Columns, values::Values};
 use crate::frame::head::is_row_labels;
 use crate::frame::ids::is_id_name;
+use crate::model::part::Part;
 use crate::types::input_error::Cause;
 use std::{borrow::Cow, io};
 
@@ -42,6 +43,27 @@ impl Frame<'_> {
             let numbers = move || Ok(Values::Integers((first..).take(rows).map(Some).collect()));
             self.columns.insert(0, (String::new(), Column::Deferred(Box::new(numbers))));
         }
+    }
+
+    /// Whether a column holds numbers under a name that does not say that they are IDs.
+    pub(super) fn may_be_a_feature(&self, name: &str) -> bool {
+        let is_text = |column: &Column| matches!(column, Column::Ready(values) if values.is_text());
+        !is_id_name(name) && self.columns.iter().any(|(other, column)| other == name && !is_text(column))
+    }
+
+    /// Whether nothing but its rows' labels could be the IDs in a prediction from `parts`.
+    pub(super) fn has_only_labels_for(&self, parts: &[Part]) -> bool {
+        let [(labels, _), (first, _), ..] = &self.columns[..] else { return false };
+        let readings = || parts.iter().map(|part| &part.encoding.reading);
+        let is_feature = |name: &str| parts.iter().any(|part| part.encoding.column(name).is_some());
+        let is_id = |name: &String| {
+            readings().any(|reading| reading.id.as_ref() == Some(name))
+                || is_id_name(name) && !is_feature(name)
+        };
+        is_row_labels(labels)
+            && !readings().any(|reading| reading.row_ids)
+            && !self.columns.iter().any(|(name, _)| is_id(name))
+            && (is_feature(first) || readings().all(|reading| reading.id.is_none()))
     }
 
     /// The frame as a table. Labelled numbers are categories where `is_categorical` says so of their column's name and

@@ -35,6 +35,8 @@ pub(super) struct Memory<'a> {
 #[derive(Default)]
 pub(super) struct Made {
     pub fit: OnceLock<Saved>,
+    /// The name of the ID column of the fit's first party.
+    pub id: OnceLock<String>,
     /// A table that is in none of the fit's files, with its name.
     pub table: OnceLock<(String, Table)>,
     /// For each block that was read for a prediction, its individuals' rows in the order of their IDs.
@@ -94,6 +96,7 @@ impl Store for Memory<'_> {
     fn keep_fit(&self, _: &impl Runner, _: &Path, run: Option<Run>, parts: &[Part]) -> Result<(), Error> {
         let steps = run.iter().flat_map(|run| run.results.coefficients()).map(|(_, feature)| feature.step());
         _ = self.made.table.set(("steps".into(), vec![("step".into(), Cells::Numbers(steps.collect()))]));
+        _ = parts.first().and_then(|part| part.encoding.reading.id.clone()).map(|id| self.made.id.set(id));
         _ = self.made.fit.set(Saved::new(run, parts)?);
         Ok(())
     }

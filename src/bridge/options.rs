@@ -50,6 +50,9 @@ impl Value {
         match (self, arg.get_action()) {
             (Self::Switch(on), ArgAction::SetTrue) => return Ok(vec![format!("--{flag}"); usize::from(*on)]),
             (_, ArgAction::SetTrue) => return Err("is either true or false"),
+            (Self::Switch(on), _) if value_name(arg).starts_with("all|") => {
+                return Ok(vec![format!("--{flag}=all"); usize::from(*on)]);
+            }
             (Self::Text(text), _) if !is_column(text) => return Ok(vec![format!("--{flag}={text}")]),
             _ => {}
         }

@@ -74,6 +74,8 @@ def test_what_a_fit_shows(study, fitted, capfd):
     assert "hippocampus_ml" in repr(fitted) and "Wrote" not in repr(fitted)
     assert fitted.notes and all(note in fitted.summary() for note in fitted.notes)
     assert html.escape(fitted.report) in fitted._repr_html_()
+    assert f"{fitted.performance['value']:.3f}" in repr(fitted)
+    assert "Against the 600 true responses" in fitted.predict(study).attrs["summary"]
     assert "shared individuals" in alb.check(study, "cognition")
     assert capfd.readouterr().out == "" and not any(Path().iterdir())
 

@@ -110,6 +110,19 @@ def test_one_frame_is_predicted_in_its_own_order(study, wide, fitted):
     assert fitted.predict(study["mri"]).equals(fitted.predict({"mri": study["mri"]}))
 
 
+def test_a_frame_without_ids(wide, fitted):
+    x, y = matrix(90, 2)
+    frame = pd.DataFrame({"a": x[:, 0], "income": 500 * x[:, 1].argsort().argsort(), "y": y})
+    fit = alb.fit(frame, "y", infer=True)
+    assert fit.coefficients["estimate"].count() == 2
+    reordered = frame[["income", "a", "y"]]
+    assert fit.predict(reordered).equals(fit.predict(frame))
+    with pytest.warns(alb.DataWarning, match="took 'income' for the IDs.*`row_ids`"):
+        assert list(numbers(alb.fit(reordered, "y"))) == ["a"]
+    bare = wide.drop(columns=["participant", "cognition"])
+    assert fitted.predict(bare)["prediction"].equals(fitted.predict(wide)["prediction"])
+
+
 def test_the_data_and_the_fit_stay_as_they_were(study, fitted):
     alb.fit(study, "cognition", noise=0.5)
     assert all(frame.equals(study[name]) for name, frame in alb.example().items())

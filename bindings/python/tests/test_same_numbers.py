@@ -21,12 +21,12 @@ def test_each_family(outcome):
 
     fit.save("ours")
     times = {"at": 2.5} if outcome == "onset" else {}
-    run("predict", "ours", *files[:2], out="predictions.csv", **times)
+    run("predict", "ours", *files[:2], "--interval", out="predictions.csv", **times)
     new = {name: frames[name] for name in ("csf", "mri")}
     for model in (fit, alb.load("theirs"), pickle.loads(pickle.dumps(fit))):
-        assert_is_file(model.predict(new, **times), "predictions.csv")
+        assert_is_file(model.predict(new, interval=True, **times), "predictions.csv")
         assert_is_file(model.coefficients, "theirs/coefficients.csv")
-        assert model.details["fit"] == fit.details["fit"]
+        assert model.details["fit"] == fit.details["fit"] and model.performance == fit.performance
 
 
 def test_an_analysis_plan(study):

@@ -13,7 +13,7 @@ alb_check <- function(data, response, event = NULL, ...) {
 run_job <- function(command, data, options, response, written, event, where) {
   options$family <- family_name(options[["family"]])
   job <- with_response(parties(data), options, response, written, event, where)
-  call_library(command, job$frames, job$options)
+  c(call_library(command, job$frames, job$options), surv = job$surv)
 }
 
 family_name <- function(family) {
@@ -26,7 +26,7 @@ family_name <- function(family) {
 }
 
 new_fit <- function(answer) {
-  structure(c(answer$tables, answer[c("details", "notes", "text", "saved")]), class = "alb")
+  structure(c(answer$tables, answer[c("details", "notes", "text", "saved")], surv = answer[["surv"]]), class = "alb")
 }
 
 files_of <- function(fit) {

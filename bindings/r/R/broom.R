@@ -20,7 +20,13 @@ glance.alb <- function(x, ...) {
     family = "family", estimator = "estimator", nobs = "labelled", individuals = "individuals",
     complete = "complete", events = "events", features = "features", active = "active"
   )
-  as_tidy(lapply(fields, function(field) x$details[[field]] %||% NA_real_))
+  columns <- lapply(fields, function(field) x$details[[field]] %||% NA_real_)
+  held_out <- x$details[["performance"]]
+  if (!is.null(held_out)) {
+    columns[paste0(chartr("_", ".", held_out$measure), c("", ".std.error"))] <- held_out[c("value", "std_error")]
+    columns$rmse <- held_out[["rmse"]]
+  }
+  as_tidy(columns)
 }
 
 as_tidy <- function(columns) {

@@ -8,7 +8,7 @@ predict.alb <- function(object, newdata, type = c("prediction", "response", "lin
   if (type != "table" && (type == "survival") == is.null(at)) {
     refuse("`type` \"survival\" and the times `at` go together")
   }
-  given <- parties(newdata, "newdata")
+  given <- lapply(parties(newdata, "newdata"), with_surv_column, object[["surv"]], parent.frame())
   options <- with_row_ids(list(..., at = at, interval = if (!isFALSE(interval)) interval), given)
   table <- prediction_table(call_library("predict", Map(frame, given, names(given)), options, files_of(object)))
   if (type == "table") return(table)

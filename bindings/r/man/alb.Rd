@@ -42,7 +42,8 @@ A long fit shows its progress, and can be interrupted. Errors have the class \co
 \code{infer} adds the debiased \code{estimate}, \code{ci_low}, \code{ci_high}, \code{p_value} and more.}
 \item{tests}{A row for each group in \code{test}.}
 \item{paper_table}{The table for a paper, with counts and reference rows.}
-\item{details}{The contents of \file{summary.json}: the family, the intercept, the counts and the traffic.}
+\item{details}{The contents of \file{summary.json}: the family, the intercept, the counts, the held-out
+\code{performance} and the traffic.}
 \item{notes}{What was filled, encoded or dropped.}
 }
 \seealso{\code{\link{summary.alb}}, \code{\link{predict.alb}}, \code{\link{alb_save}}, \code{\link{alb_site_fit}}}

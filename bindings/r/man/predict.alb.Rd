@@ -14,13 +14,14 @@
 and \code{"lp"} are the linear predictor. \code{"response"} is the mean, the probability, or the relative hazard, which is
 also \code{"risk"}. \code{"survival"} is the probability of no event up to the times \code{at}. \code{"table"} is the
 data frame that the command \code{alb predict} would write.}
-\item{interval}{\code{TRUE} or \code{"prediction"} adds prediction intervals.}
+\item{interval}{\code{TRUE} or \code{"prediction"} adds 95\% intervals: for a numeric response, or else for the true
+probability or hazard.}
 \item{at}{Times, for a Cox model.}
 \item{...}{Other options of \code{alb predict}, such as \code{id} and \code{missing}.}
 }
 \value{
-A vector named by ID, or a matrix for intervals and for survival. A table has the attributes \code{summary} and
-\code{notes}. Rows are in the frames' order if all list the same individuals alike, and otherwise sorted by ID.
+A vector named by ID, or a matrix for intervals and for survival. A table has the attributes \code{notes} and
+\code{summary}, which gives the error if \code{newdata} has the true responses. Rows are in the frames' order if all list the same individuals alike, and otherwise sorted by ID.
 }
 \examples{
 study <- alb_example("onset")

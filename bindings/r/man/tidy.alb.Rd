@@ -2,7 +2,8 @@
 \alias{tidy.alb}
 \alias{glance.alb}
 \title{A fit for broom}
-\description{\code{tidy} gives a row for each feature, and \code{glance} one for the fit.}
+\description{\code{tidy} gives a row for each feature, and \code{glance} one for the fit, with its held-out
+\code{r.squared} and \code{rmse}, \code{auc} or \code{concordance}.}
 \usage{
 \method{tidy}{alb}(x, conf.int = TRUE, conf.level = x$details$confidence,
      exponentiate = FALSE, ...)

@@ -52,6 +52,11 @@ class Fit:
         return details
 
     @property
+    def performance(self) -> dict[str, Any] | None:
+        """The held-out `measure` (R², AUC or concordance) with its `value`, and what each block adds."""
+        return self.details.get("performance")
+
+    @property
     def intercept(self) -> float:
         """The linear predictor where every feature is zero."""
         return float(self.details["intercept"])
@@ -72,6 +77,9 @@ class Fit:
         probability of the event, or the log relative hazard. `interval=True` adds `low` and `high`, and `at`
         a Cox model's survival probabilities. Rows are in the frames' order if all list the same individuals
         alike, and else by ID. One frame may have the columns of any of the parties.
+
+        A pandas result has `attrs["notes"]` and `attrs["summary"]`, which gives the error if the frames have
+        the true responses.
         """
         parties, given = _parties.named(data), dict(options)
         return predictions(call("predict", _parties.frames(parties, given), given, self._saved), parties)
@@ -95,6 +103,8 @@ class Fit:
 
 def predictions(answer: "_Answer", parties: Mapping[str, Table]) -> Table:
     table = _frames.table(answer["tables"]["predictions"], _parties.library(parties))
+    if _frames.is_from("pandas", table):
+        table.attrs = {"summary": Text(answer["text"]), "notes": answer["notes"]}
     first, *others = parties.values()
     if not others and _frames.is_from("pandas", first) and len(first) == len(table):
         # So that a column of it can be assigned to the frame. A name could clash with the column `id`.

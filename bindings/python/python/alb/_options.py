@@ -41,13 +41,14 @@ class MatchingOptions(TypedDict, total=False):
 
 class ForecastOptions(TypedDict, total=False):
     at: float | Sequence[float] | None
+    interval: bool
 
 
 class FitOptions(CommonOptions, ColumnOptions, MatchingOptions, total=False):
     family: Literal["gaussian", "binomial", "cox"] | None
     event_value: Cell | None
     blocks: Mapping[str, Columns] | None
-    infer: Names | None
+    infer: Names | bool | None
     adjust: Names | None
     test: str | Sequence[str | Sequence[str]] | None
     confidence: float | None

@@ -11,6 +11,8 @@ from alb._options import Columns
 
 def named(data: Table) -> Mapping[str, Table]:
     """The library names a lone frame."""
+    if isinstance(data, list | tuple):
+        raise TypeError("the parties need names: give their frames in a dictionary")
     return data if isinstance(data, Mapping) else {"": data}
 
 
@@ -35,7 +37,7 @@ def frames(parties: Mapping[str, Table], options: dict[str, Any]) -> list[Frame]
     outcome = {
         role: values
         for role in ("response", "event")
-        if (values := options.get(role)) is not None and not isinstance(values, str)
+        if (values := options.get(role)) is not None and not isinstance(values, str | int)
     }
     if outcome and (len(found) == 1 or (found and options.get("row_ids"))):
         _check_alignment(next(iter(parties.values())), outcome)

@@ -20,8 +20,10 @@ test_that("broom tidies a fit", {
   expect_identical(tidied$estimate, fitted$coefficients$estimate)
   expect_identical(tidied$conf.high, fitted$coefficients$ci_high)
   expect_equal(broom::glance(fitted)$nobs, nobs(fitted))
+  expect_identical(broom::glance(fitted)$r.squared, fitted$details$performance$value)
   logistic <- alb(alb_example("diagnosis"), "dementia", family = stats::binomial, infer = "abeta42")
   expect_equal(broom::tidy(logistic, exponentiate = TRUE)$conf.low, logistic$coefficients$ratio_low)
+  expect_gt(broom::glance(logistic)$auc, 0.5)
 })
 
 test_that("predictions come on each scale, and every family has a plot", {
@@ -31,6 +33,9 @@ test_that("predictions come on each scale, and every family has a plot", {
   logistic <- alb(frames, "dementia")
   expect_equal(stats::plogis(predict(logistic, study, "link")), predict(logistic, study, "response"))
   expect_true(all(plot(logistic) > 0))
+  bounds <- predict(fitted, study, interval = "prediction")
+  expect_identical(bounds[, "fit"], predict(fitted, study))
+  expect_true(all(bounds[, "lwr"] < bounds[, "fit"] & bounds[, "fit"] < bounds[, "upr"]))
   cox <- alb(alb_example("onset"), "years", "diagnosed", infer = "csf")
   expect_identical(predict(cox, study, "risk"), exp(predict(cox, study, "lp")))
   survival <- predict(cox, study, "survival", at = c(1, 3))

@@ -15,10 +15,10 @@ for (outcome in names(outcomes)) {
     alb_save(fit, "ours")
     saveRDS(fit, "fit.rds")
     at <- if (outcome == "onset") 2.5
-    run("predict", "ours", files[1:2], sprintf("--at=%s", at), "--out=predictions.csv")
+    run("predict", "ours", files[1:2], sprintf("--at=%s", at), "--interval", "--out=predictions.csv")
     for (model in list(fit, alb_load("theirs"), readRDS("fit.rds"))) {
       expect_file(model$coefficients, "theirs/coefficients.csv")
-      expect_file(predict(model, frames[1:2], type = "table", at = at), "predictions.csv")
+      expect_file(predict(model, frames[1:2], type = "table", interval = TRUE, at = at), "predictions.csv")
     }
   })
 }

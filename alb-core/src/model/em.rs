@@ -38,6 +38,9 @@ pub const JITTER: f64 = 0.5;
 /// them finite under separation, and weighs less than one row.
 const SLOPE_PRIOR: f64 = 0.02;
 
+/// Each coefficient that was fitted to the same rows adds this, since the predictors then separate them too well.
+const PRIOR_PER_FITTED: f64 = 0.2;
+
 /// The longest Newton step for them, and the longest extrapolation for any parameter.
 const LONGEST_STEP: f64 = 1.0;
 
@@ -298,7 +301,8 @@ impl Joint<'_> {
         let [complete, labelled] =
             [RowSet::COMPLETE, RowSet::LABELLED].map(|rows| data.layout.totals_of(rows).count);
         let lacking = 1.0 - complete / labelled;
-        let prior = if family == Family::Gaussian { 0.0 } else { SLOPE_PRIOR };
+        let spent: f64 = self.sizes[..size].iter().map(|size| size.fitted).sum();
+        let prior = if family == Family::Gaussian { 0.0 } else { SLOPE_PRIOR + PRIOR_PER_FITTED * spent };
         let mut step = [0.0; MAX_SCORES + 1];
         let step = &mut step[..=size];
         step.copy_from_slice(sums.gradient);
@@ -312,7 +316,6 @@ impl Joint<'_> {
         }
         if family == Family::Gaussian {
             // Without the degrees of freedom, overfitting could drive the dispersion to zero, where EM stays.
-            let spent: f64 = self.sizes[..size].iter().map(|size| size.fitted).sum();
             let gain = dispersion * sums.rows.excess - dot(sums.gradient, step) + lacking * (spent + 1.0);
             *next.log_dispersion = libm::log((dispersion * (1.0 + gain / count)).max(LEAST_DISPERSION));
         } else {

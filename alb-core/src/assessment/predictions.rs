@@ -3,7 +3,7 @@
 use crate::data::patterns::{Run, by_pattern};
 use crate::data::prepared::PreparedData;
 use crate::model::predictors::Predictors;
-use crate::model::scores::{Score, ScoreValues};
+use crate::model::scores::ScoreValues;
 use crate::numeric::scalar::each;
 use crate::types::assessment::Forecaster;
 use bytemuck::{Pod, Zeroable};
@@ -37,7 +37,7 @@ impl<'s> Scored<'s> {
     /// A party's three predictors for a row.
     #[inline]
     pub fn at(&self, party: usize, row: usize) -> [f64; 3] {
-        self.slots.map(|slot| slot.column(Score::Predictor { party: party as u8 })[row])
+        self.slots.map(|slot| slot.predictor(party, row))
     }
 
     /// Predicts this party's rows in the `chosen` patterns, without the blocks `withheld`.

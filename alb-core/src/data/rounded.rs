@@ -22,18 +22,19 @@ impl Layout<'_> {
         runs.try_for_each(|rows| body.rounded(kernels, (values, rounding), rows))
     }
 
-    /// Adds a multiple of what that party has written to each of two vectors, times the rows' `weights` if there are
-    /// any.
-    pub fn add_rounded(
+    /// Hands what that party has written to `take`, a few ascending rows at a time.
+    pub fn read_rounded(
         &self,
         (message, kernels): (&mut Reader, Kernels),
-        (party, set, weights): (usize, RowSet, &[f64]),
-        mut sums: [(&mut [f64], f64); 2],
+        party: usize,
+        set: RowSet,
+        mut take: impl FnMut(&[u32], &[f64]),
     ) -> Result<(), Error> {
         let rounding = message.value()?;
-        for rows in self.shared_runs(party, set).filter(|_| rounding != Rounding::Nothing) {
-            message.add_rounded(kernels, (rounding, rows, weights), &mut sums)?;
-        }
-        Ok(())
+        // A device has room for one copy of the unpacking only.
+        #[cfg(not(target_pointer_width = "64"))]
+        let mut take: &mut dyn FnMut(&[u32], &[f64]) = &mut take;
+        let mut runs = self.shared_runs(party, set).filter(|_| rounding != Rounding::Nothing);
+        runs.try_for_each(|rows| message.rounded(kernels, (rounding, rows), &mut take))
     }
 }

@@ -5,9 +5,8 @@ use crate::data::prepared::PreparedData;
 use crate::model::completion::Completer;
 use crate::model::family::deviance;
 use crate::model::fitter::Fitter;
-use crate::model::scores;
 use crate::numeric::dense::axpy;
-use crate::numeric::scalar::{each, reciprocal};
+use crate::numeric::scalar::reciprocal;
 use crate::privacy::released::{Predictor, ReleasedBuffer};
 use crate::solver::batch::Batch;
 use crate::solver::state::ProblemState;
@@ -140,13 +139,7 @@ pub async fn by_models<L: Link>(
         for run in data.runs.iter().filter(|run| run.fold() == fold) {
             let predictions = &mut models.table[..run.counted().len()];
             predictions.fill(intercept);
-            for party in each(run.holders) {
-                axpy(
-                    predictions,
-                    1.0,
-                    &values.column(scores::Score::Predictor { party: party as u8 })[run.counted()],
-                );
-            }
+            values.add_predictors(run.holders, run.counted(), predictions);
             let deviance =
                 |(row, &at)| deviance(options.family, layout.response[row], at, completer.exposure(row));
             terms[fold].deviances[run.class()] +=

@@ -12,6 +12,7 @@ use crate::inference::plan::interval_rows;
 use crate::model::completion::Table;
 use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::dense::dot;
+use crate::numeric::kernels::scatter;
 use crate::numeric::scalar::reciprocal;
 use crate::privacy::released::ReleasedBuffer;
 use crate::solver::batch::{Batch, Scratch};
@@ -139,8 +140,10 @@ impl<'a> Influences<'a> {
             for peer in batch.channel.peers() {
                 let mut message = batch.channel.receive(peer, Kind::Influences).await?;
                 for lane in 0..lanes {
-                    let sums = [(&mut influences.rows_mut()[start(index, lane)..], 1.0), (&mut [], 0.0)];
-                    layout.add_rounded((&mut message, block.kernels), (peer, set, &[]), sums)?;
+                    let sums = &mut influences.rows_mut()[start(index, lane)..];
+                    layout.read_rounded((&mut message, block.kernels), peer, set, |rows, shares| {
+                        scatter(sums, rows, 1.0, &[], shares)
+                    })?;
                 }
                 message.finish()?;
             }

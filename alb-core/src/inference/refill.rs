@@ -10,7 +10,6 @@ use crate::inference::columns::{Method, PrecisionColumns, unbiased};
 use crate::inference::plan::{self, Plan};
 use crate::inference::targets::TargetList;
 use crate::model::fitter::{Fitter, Fitters};
-use crate::model::scores::Score;
 use crate::numeric::arena::Arena;
 use crate::numeric::scalar::{each, reciprocal};
 use crate::solver::problem::RightSide;
@@ -72,8 +71,7 @@ pub async fn find_shifts<L: Link, const CHANNELS: usize>(
         for (lane, target) in targets.iter().enumerate().filter_map(|(lane, target)| Some((lane, (*target)?)))
         {
             let (values, sizes) = (models.predictors.values(lane), models.predictors.sizes(lane));
-            let predictor =
-                |party: usize, row: usize| values.column(Score::Predictor { party: party as u8 })[row];
+            let predictor = |party: usize, row: usize| values.predictor(party, row);
             let own = cells_of(cells, target);
             // Filled cells dilute the regression by their share.
             let observed = 1.0 - own.len() as f64 / layout.rows as f64;

@@ -8,9 +8,9 @@ use crate::model::family::{Exposure, Posterior};
 use crate::model::joint::Joint;
 use crate::model::scores::{MAX_SCORES, Score, ScoreValues};
 use crate::numeric::arena::LINE;
-use crate::numeric::dense::{axpy, condition, dot, pairs, triangle};
+use crate::numeric::dense::{axpy, condition, dot, invert, pairs, triangle};
 use crate::numeric::kernels::{Columns, Kernels};
-use crate::numeric::scalar::{each, exp};
+use crate::numeric::scalar::exp;
 use crate::types::bounds::MAX_PERIODS;
 use core::ops::Range;
 
@@ -31,6 +31,12 @@ pub struct Design<'t> {
     stride: usize,
     weighted: &'t mut [f64],
 }
+
+/// From this many scores on, most patterns lack only a few, and are quicker to condition through the precision matrix.
+const MANY_SCORES: usize = 10;
+
+/// That takes each score to have this share of its variance to itself.
+const LEAST_UNSHARED: f64 = 1e-6;
 
 /// The vectors of a table besides its design's columns.
 const VECTORS: usize = 5;
@@ -124,6 +130,8 @@ pub struct Completer<'c> {
     /// The scores' covariance as a square, and the same conditioned on those that are present.
     whole: &'c mut [f64],
     matrix: &'c mut [f64],
+    /// Its inverse, if the scores are many and far from dependent. It is empty otherwise.
+    precision: &'c [f64],
     /// For a present score, its slope with the absent ones' through it. For an absent one, its covariance with the
     /// unknown part of the linear predictor.
     effects: &'c mut [f64],
@@ -134,7 +142,7 @@ pub struct Completer<'c> {
 impl<'c> Completer<'c> {
     /// The room for a model of so many scores.
     pub const fn room(scores: usize) -> usize {
-        2 * (scores + 1) * (scores + 1)
+        (scores + 1) * (scores + 1) * if scores < MANY_SCORES { 2 } else { 3 }
     }
 
     pub fn new(
@@ -151,11 +159,26 @@ impl<'c> Completer<'c> {
         let (effects, room) = room.split_at_mut(size);
         let (scales, room) = room.split_at_mut(size);
         (0..size).for_each(|place| scales[place] = 1.0 / joint.unit(place));
-        let (whole, matrix) = room[..2 * size * size].split_at_mut(size * size);
+        let (whole, room) = room.split_at_mut(size * size);
+        let (matrix, precision) = room.split_at_mut(size * size);
         for (&entry, (a, b)) in covariance.iter().zip(pairs(size)) {
             (whole[a * size + b], whole[b * size + a]) = (entry, entry);
         }
+        let is_inverted = size >= MANY_SCORES && {
+            precision[..size * size].copy_from_slice(whole);
+            matrix.copy_from_slice(whole);
+            let mut is_inverted = false;
+            data.block.kernels.widened(
+                #[inline(always)]
+                || {
+                    is_inverted =
+                        invert(precision, size, 0..size, |place| LEAST_UNSHARED * whole[place * (size + 1)])
+                },
+            );
+            is_inverted
+        };
         Self {
+            precision: &precision[..if is_inverted { size * size } else { 0 }],
             data,
             joint,
             values,
@@ -227,12 +250,21 @@ impl<'c> Completer<'c> {
         if self.present == size {
             return;
         }
-        self.matrix.copy_from_slice(self.whole);
         self.data.block.kernels.widened(
             #[inline(always)]
             || {
-                for &place in &self.order[..self.present] {
-                    condition(self.matrix, size, place.into(), self.whole[usize::from(place) * (size + 1)]);
+                if self.precision.is_empty() {
+                    self.matrix.copy_from_slice(self.whole);
+                    for &place in &self.order[..self.present] {
+                        condition(
+                            self.matrix,
+                            size,
+                            place.into(),
+                            self.whole[usize::from(place) * (size + 1)],
+                        );
+                    }
+                } else {
+                    self.condition_by_precision();
                 }
                 for (place, row) in self.matrix.chunks_exact(size).enumerate() {
                     self.effects[place] += dot(row, &unknown) - unknown[place];
@@ -240,6 +272,21 @@ impl<'c> Completer<'c> {
             },
         );
         self.variance += dot(self.effects, &unknown).max(0.0);
+    }
+
+    /// The absent scores' covariance is the inverse of their block of the precision matrix, so only their rows take work.
+    #[inline(always)]
+    fn condition_by_precision(&mut self) {
+        let size = self.effects.len();
+        let (present, absent) = self.order[..size].split_at(self.present);
+        let absent = absent.iter().map(|&place| usize::from(place));
+        absent.clone().for_each(|a| {
+            self.matrix[a * size..][..size].copy_from_slice(&self.precision[a * size..][..size])
+        });
+        invert(self.matrix, size, absent.clone(), |_| 0.0);
+        for place in present.iter().map(|&place| usize::from(place)) {
+            absent.clone().for_each(|a| self.matrix[place * size + a] = -self.matrix[a * size + place]);
+        }
     }
 
     /// Writes some rows of the present pattern to a table, from its row `first` on.
@@ -260,16 +307,14 @@ impl<'c> Completer<'c> {
         let column = |place: usize| place * stride + first..place * stride + first + len;
         ones[out.clone()].fill(1.0);
         known.fill(parameters.intercept);
-        for party in each(self.joint.offsets & self.holders) {
-            axpy(known, 1.0, &self.values.column(Score::Predictor { party: party as u8 })[rows.clone()]);
-        }
+        self.values.add_predictors(self.joint.offsets & self.holders, rows.clone(), known);
         for place in self.present() {
             let (values, scale) = (self.values.column(self.joint.scores[place]), self.scales[place]);
             let (mean, effect) = (parameters.means[place], self.effects[place]);
             for ((score, value), known) in
                 scores[column(place)].iter_mut().zip(&values[rows.clone()]).zip(&mut *known)
             {
-                *score = value * scale - mean;
+                *score = f64::from(*value) * scale - mean;
                 *known += effect * *score;
             }
         }

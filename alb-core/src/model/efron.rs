@@ -5,7 +5,7 @@
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
 use crate::model::family::relative_hazard;
-use crate::model::scores::{Score, ScoreValues};
+use crate::model::scores::ScoreValues;
 use crate::numeric::scalar::{each, reciprocal};
 use crate::types::error::Error;
 use crate::wire::channel::Channel;
@@ -49,8 +49,7 @@ pub async fn cumulative_hazards<L: Link>(
         slope.fill(0.0);
         // Entry i + 1 first holds how the sums for event i exceed those for the next.
         for (run, row) in runs().flat_map(|run| run.counted().map(move |row| (run, row))) {
-            let predictor =
-                each(run.holders).map(|party| values.column(Score::Predictor { party: party as u8 })[row]);
+            let predictor = each(run.holders).map(|party| values.predictor(party, row));
             let (risk, (whole, fading)) = (run.weight * relative_hazard(predictor.sum()), at_risk(data, row));
             constant[local(whole.end)] += risk;
             if !fading.is_empty() {

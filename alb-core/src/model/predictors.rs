@@ -7,8 +7,9 @@ use crate::model::scores::{Score, ScoreValues};
 use crate::model::selection::Selection;
 use crate::numeric::arena::{Arena, larger, piece, total};
 use crate::numeric::dense::pairs;
+use crate::numeric::kernels::for_each_run;
 use crate::numeric::scalar::{each, reciprocal};
-use crate::privacy::released::{Predictor, ReleasedBuffer, stride};
+use crate::privacy::released::{Predictor, stride};
 use crate::solver::batch::Batch;
 use crate::solver::state::ProblemState;
 use crate::types::bounds::{MAX_BATCH, MAX_COMPONENTS};
@@ -31,14 +32,14 @@ pub const fn slots(options: &Options) -> usize {
 
 /// Where a batch keeps its [`Predictors`], from one stage of a fit to the next.
 pub struct PredictorStore<'a> {
-    values: &'a mut [f64],
+    values: &'a mut [f32],
     sizes: &'a mut [Size],
 }
 
 impl<'a> PredictorStore<'a> {
     pub const fn workspace(shape: &Shape, options: &Options) -> usize {
         let columns = slots(options) * shape.parties;
-        total(&[piece::<f64>(stride(shape.rows, false).saturating_mul(columns)), piece::<Size>(columns)])
+        total(&[piece::<f32>(stride(shape.rows, false).saturating_mul(columns)), piece::<Size>(columns)])
     }
 
     pub fn new(data: &PreparedData, parties: usize, arena: &mut Arena<'a>) -> Self {
@@ -48,19 +49,13 @@ impl<'a> PredictorStore<'a> {
 
     pub fn lend<'s>(&'s mut self, data: &PreparedData, selection: &'s Selection<'s>) -> Predictors<'s> {
         let (parties, stride) = (self.sizes.len() / slots(&data.options), data.block.padded);
-        Predictors {
-            values: ReleasedBuffer::unwritten(self.values),
-            sizes: self.sizes,
-            selection,
-            parties,
-            stride,
-        }
+        Predictors { values: self.values, sizes: self.sizes, selection, parties, stride }
     }
 }
 
 /// The predictors of all parties on this party's labelled rows, in one slot for each fit.
 pub struct Predictors<'a> {
-    values: ReleasedBuffer<'a>,
+    values: &'a mut [f32],
     sizes: &'a mut [Size],
     pub selection: &'a Selection<'a>,
     pub parties: usize,
@@ -69,11 +64,9 @@ pub struct Predictors<'a> {
 
 impl Predictors<'_> {
     pub fn values(&self, slot: usize) -> ScoreValues<'_> {
-        let predictors = self.values.released().into_slice();
-        let selection = self.selection.values.into_slice();
         ScoreValues {
-            predictors: &predictors[slot * self.parties * self.stride..],
-            selection,
+            predictors: &self.values[slot * self.parties * self.stride..],
+            selection: self.selection.values,
             stride: self.stride,
         }
     }
@@ -100,11 +93,10 @@ impl Predictors<'_> {
     /// slots.
     pub fn jackknife_variance(&self, data: &PreparedData) -> f64 {
         let (folds, rows) = (data.layout.folds as f64, data.layout.own().class(PARTIAL).end);
-        let own = |slot: usize| {
-            &self.values(slot).column(Score::Predictor { party: data.layout.party as u8 })[..rows]
+        let own = |slot: usize| &self.values[self.column(slot, data.layout.party)][..rows];
+        let distance = |(a, b): (usize, usize)| {
+            own(a).iter().zip(own(b)).map(|(a, b)| f64::from(a - b)).map(|gap| gap * gap).sum::<f64>()
         };
-        let product = |a: usize, b: usize| data.block.kernels.dot(own(a), own(b));
-        let distance = |(a, b): (usize, usize)| product(a, a) + product(b, b) - 2.0 * product(a, b);
         pairs(data.layout.folds).map(distance).sum::<f64>() * (folds - 1.0) / (folds * folds * rows as f64)
     }
 
@@ -114,7 +106,7 @@ impl Predictors<'_> {
             for party in each(run.holders) {
                 let [from, to] = [run.fold(), 0]
                     .map(|slot| (slot * self.parties + party) * self.stride + run.rows().start);
-                self.values.rows_mut().copy_within(from..from + run.rows().len(), to);
+                self.values.copy_within(from..from + run.rows().len(), to);
             }
         }
     }
@@ -122,7 +114,7 @@ impl Predictors<'_> {
     /// Starts some slots at zero.
     pub fn clear(&mut self, slots: usize) {
         self.sizes[..slots * self.parties].fill(Size::default());
-        self.values.rows_mut()[..slots * self.parties * self.stride].fill(0.0);
+        self.values[..slots * self.parties * self.stride].fill(0.0);
     }
 
     fn column(&self, slot: usize, party: usize) -> Range<usize> {
@@ -135,7 +127,7 @@ impl Predictors<'_> {
         let before = core::mem::replace(&mut self.sizes[slot * self.parties + party], size);
         if size.square == 0.0 && before.square != 0.0 {
             let column = self.column(slot, party);
-            self.values.rows_mut()[column].fill(0.0);
+            self.values[column].fill(0.0);
         }
     }
 
@@ -193,11 +185,11 @@ impl Predictors<'_> {
             Rounding::fitting(kernels.measure(&values).0, step.min(COARSEST * libm::sqrt(size.square)));
         for party in each(layout.fitting) {
             let column = self.column(slot, party);
-            self.values.rows_mut()[column].fill(0.0);
+            self.values[column].fill(0.0);
         }
         self.resize(slot, layout.party, size);
         let column = self.column(slot, layout.party);
-        rounding.add(kernels, &mut self.values.rows_mut()[column], &values);
+        rounding.add(kernels, &mut self.values[column], &values);
         channel.begin_round()?;
         for peer in channel.peers() {
             let len = channel.compose(|body| {
@@ -228,8 +220,25 @@ impl Predictors<'_> {
             fields.iter_mut().zip(numbers).for_each(|(field, number)| *field = number);
             self.resize(slot, peer, size[0]);
             let column = self.column(slot, peer);
-            let sums = [(&mut self.values.rows_mut()[column], 1.0), (&mut [], 0.0)];
-            layout.add_rounded((&mut message, block.kernels), (peer, RowSet::LABELLED, &[]), sums)?;
+            let copy = &mut self.values[column];
+            layout.read_rounded(
+                (&mut message, block.kernels),
+                peer,
+                RowSet::LABELLED,
+                #[inline(always)]
+                |rows, differences| {
+                    for_each_run(
+                        rows,
+                        #[inline(always)]
+                        |places, row| {
+                            copy[row..]
+                                .iter_mut()
+                                .zip(&differences[places])
+                                .for_each(|(copy, &difference)| *copy += difference as f32);
+                        },
+                    );
+                },
+            )?;
         }
         message.finish()
     }
@@ -257,10 +266,10 @@ impl Predictors<'_> {
 
         let (column, step) =
             (self.column(slot, layout.party), lane.predictor_step().min(COARSEST * libm::sqrt(square)));
-        difference.subtract(block, self.values.released().part(column.start..column.start + rows));
+        difference.subtract(&self.values[column.clone()][..rows]);
         let difference = &difference.released(block)[..rows];
         let rounding = Rounding::fitting(block.kernels.measure(difference).0, step);
-        rounding.add(block.kernels, &mut self.values.rows_mut()[column], difference);
+        rounding.add(block.kernels, &mut self.values[column], difference);
         rounding
     }
 }

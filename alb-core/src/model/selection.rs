@@ -9,7 +9,7 @@ use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::dense::Cholesky;
 use crate::numeric::kernels::{stripes, sum};
 use crate::numeric::scalar::each;
-use crate::privacy::released::{Predictor, Released, ReleasedBuffer, stride};
+use crate::privacy::released::{Predictor, ReleasedBuffer, stride};
 use crate::types::bounds::MAX_PARTIES;
 use crate::types::error::Error;
 use crate::types::observer::Event;
@@ -34,12 +34,12 @@ const LEAST_NEW: f64 = 0.01;
 pub struct Selection<'a> {
     pub scores: heapless::Vec<Score, MAX_SELECTION>,
     /// One column for each, with unit variance on its party's rows.
-    pub values: Released<'a>,
+    pub values: &'a [f32],
 }
 
 impl Selection<'_> {
     pub fn none() -> Self {
-        Self { scores: heapless::Vec::new(), values: ReleasedBuffer::zeroed(&mut []).into_released() }
+        Self { scores: heapless::Vec::new(), values: &[] }
     }
 }
 
@@ -51,12 +51,13 @@ struct Found {
 }
 
 pub const fn kept(shape: &Shape) -> usize {
-    piece::<f64>(selection_slots(shape.parties).saturating_mul(stride(shape.rows, false)))
+    piece::<f32>(selection_slots(shape.parties).saturating_mul(stride(shape.rows, false)))
 }
 
 pub const fn temporary(shape: &Shape) -> usize {
     total(&[
-        piece::<f64>(stride(shape.rows, false)).saturating_mul(COVARIATES + 2),
+        piece::<f64>(stride(shape.rows, false))
+            .saturating_mul(COVARIATES + 2 + selection_slots(shape.parties)),
         piece::<f64>(shape.features),
     ])
 }
@@ -70,8 +71,9 @@ pub async fn find<'a, L: Link>(
     let PreparedData { block, layout, .. } = data;
     compare_responses(data);
     let slots = selection_slots(channel.endpoint.parties);
+    let (kept, arena) = (arena.take::<f32>(slots * block.padded), &mut arena.temporary());
     let mut values = ReleasedBuffer::unwritten(arena.take(slots * block.padded));
-    let mut search = Search::new(data, &mut arena.temporary());
+    let mut search = Search::new(data, arena);
     let mut found = heapless::Vec::<Found, MAX_SELECTION>::new();
     for other in each(layout.fitting).filter(|&other| other != layout.party) {
         if let Some(score) = search.run(other) {
@@ -118,7 +120,10 @@ pub async fn find<'a, L: Link>(
             message.finish()?;
         }
     }
-    Ok(Selection { scores, values: values.into_released() })
+    kept.iter_mut()
+        .zip(&values.released()[..scores.len() * block.padded])
+        .for_each(|(kept, &value)| *kept = value as f32);
+    Ok(Selection { scores, values: kept })
 }
 
 /// Tells the observer how far the response of this party's individuals lies from that of the others, if that is

@@ -106,6 +106,33 @@ pub fn condition(matrix: &mut [f64], size: usize, variable: usize, variance: f64
     }
 }
 
+/// Gauss-Jordan elimination within some `rows` of a square matrix. Their diagonal block becomes its inverse, and the rest
+/// of them is multiplied by that. It gives up at a pivot that is not above the `least` for its row.
+#[inline(always)]
+pub fn invert(
+    matrix: &mut [f64],
+    size: usize,
+    rows: impl Iterator<Item = usize> + Clone,
+    least: impl Fn(usize) -> f64,
+) -> bool {
+    for pivot in rows.clone() {
+        let own = pivot * size..(pivot + 1) * size;
+        let diagonal = core::mem::replace(&mut matrix[own.start + pivot], 1.0);
+        if diagonal.is_nan() || diagonal <= least(pivot) {
+            return false;
+        }
+        let scale = 1.0 / diagonal;
+        matrix[own.clone()].iter_mut().for_each(|entry| *entry *= scale);
+        for row in rows.clone() {
+            if let Ok([other, own]) = matrix.get_disjoint_mut([row * size..(row + 1) * size, own.clone()]) {
+                let factor = core::mem::take(&mut other[pivot]);
+                axpy(other, -factor, own);
+            }
+        }
+    }
+    true
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

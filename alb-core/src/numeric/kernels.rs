@@ -156,7 +156,7 @@ pub(crate) fn scatter(out: &mut [f64], rows: &[u32], factor: f64, weights: &[f64
 /// Cuts ascending rows into blocks of neighbours and single rows, and gives each one's places and first row. With
 /// few parties nearly all rows come in blocks, and with many few do.
 #[inline(always)]
-fn for_each_run(rows: &[u32], mut visit: impl FnMut(Range<usize>, usize)) {
+pub(crate) fn for_each_run(rows: &[u32], mut visit: impl FnMut(Range<usize>, usize)) {
     let mut place = 0;
     while let Some(&first) = rows.get(place) {
         let spans = |len: usize| rows.get(place + len - 1) == Some(&(first + len as u32 - 1));

@@ -25,10 +25,6 @@ impl Deref for Released<'_> {
 }
 
 impl<'a> Released<'a> {
-    pub fn into_slice(self) -> &'a [f64] {
-        self.0
-    }
-
     pub fn part(self, rows: Range<usize>) -> Self {
         Self(&self.0[rows])
     }
@@ -260,9 +256,9 @@ impl<'a> Predictor<'a> {
         Released(&self.0[..block.padded])
     }
 
-    /// Takes other released numbers off its first rows.
-    pub fn subtract(&mut self, block: &Block, other: Released) {
-        block.kernels.add_scaled(self.0, -1.0, &other, 0.0);
+    /// Takes what the peers already have of it off its first rows.
+    pub fn subtract(&mut self, sent: &[f32]) {
+        self.0.iter_mut().zip(sent).for_each(|(value, &sent)| *value -= f64::from(sent));
     }
 
     /// Turns the exact rows into their differences from the perturbed ones, and returns those.

@@ -66,7 +66,12 @@ pub const fn temporary(shape: &Shape, options: &Options) -> usize {
         piece::<f64>(rows),
         piece::<f64>(sort::room(rows)),
     ]);
-    total(&[align::workspace(rows), own, event_times::workspace(rows), runs::workspace(options)])
+    total(&[
+        align::workspace(rows),
+        own,
+        event_times::workspace(rows),
+        runs::workspace(rows, shape.parties, options),
+    ])
 }
 
 pub async fn set_up<'a, L: Link>(
@@ -164,7 +169,7 @@ pub async fn set_up<'a, L: Link>(
     let place =
         |row: usize| Place { holders: aligned.holders[row] & counts.fitting, fold: dealt[row].into() };
     let places = labelled.map(place);
-    let mut run_count = runs::cut(channel, counts.fitting, places.clone(), all_runs).await?;
+    let mut run_count = runs::cut(channel, counts.fitting, places.clone(), all_runs, &mut arena).await?;
     let unheld = places.enumerate().filter(|&(row, place)| place.holders == 0 && is_owned(row));
     let stand_ins = StandIns {
         first_row: stride(rows, false),

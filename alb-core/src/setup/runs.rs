@@ -6,8 +6,9 @@
 use crate::data::layout::Totals;
 use crate::data::patterns::{Run, class_of};
 use crate::data::timeline::Moment;
-use crate::numeric::arena::{Arena, LINE, piece};
+use crate::numeric::arena::{Arena, LINE, piece, total};
 use crate::numeric::scalar::reciprocal;
+use crate::numeric::sort;
 use crate::privacy::released::ReleasedBuffer;
 use crate::types::bounds::MAX_PERIODS;
 use crate::types::error::Error;
@@ -33,8 +34,14 @@ pub const fn most_runs(rows: usize, parties: usize, options: &Options) -> usize 
     (if patterns < rows { patterns } else { rows }) + per_fold(options.family) * options.folds
 }
 
-pub const fn workspace(options: &Options) -> usize {
-    piece::<Totals>(per_fold(options.family) * options.folds)
+/// Apart from the room for a sort.
+pub const fn workspace(rows: usize, parties: usize, options: &Options) -> usize {
+    let runs = most_runs(rows, parties, options);
+    total(&[
+        piece::<u32>(runs),
+        piece::<Run>(runs),
+        piece::<Totals>(per_fold(options.family) * options.folds),
+    ])
 }
 
 /// A labelled row of this party, in the order of the fit.
@@ -51,6 +58,7 @@ pub async fn cut<L: Link>(
     fitting: u64,
     places: impl Iterator<Item = Place>,
     runs: &mut [Run],
+    arena: &mut Arena<'_>,
 ) -> Result<usize, Error> {
     let party = channel.endpoint.party;
     let (mut places, mut count) = (places.enumerate().filter(|_| fitting >> party & 1 == 1).peekable(), 0);
@@ -61,7 +69,11 @@ pub async fn cut<L: Link>(
         count += 1;
     }
     let runs = &mut runs[..count];
-    runs.sort_unstable_by_key(|run| (run.holders, run.fold()));
+    let arena = &mut arena.temporary();
+    let (order, unsorted) = (arena.take::<u32>(count), arena.take::<Run>(count));
+    unsorted.copy_from_slice(runs);
+    sort::by_key(order, &|run| [runs[run].holders, runs[run].fold() as u64], arena.take(sort::room(count)));
+    runs.iter_mut().zip(order).for_each(|(run, place)| *run = unsorted[*place as usize]);
     let share: f64 =
         runs.iter().map(|run| run.rows().len() as f64 / f64::from(run.holders.count_ones())).sum();
     let mut counters = [libm::ceil(ROWS_TO_HIDE_IN * reciprocal(share))];

@@ -1,6 +1,6 @@
 //! The bytes of a message: a header, then postcard values one after another.
 
-use crate::numeric::kernels::{Kernels, gather, scatter};
+use crate::numeric::kernels::{Kernels, gather};
 use crate::privacy::released::{Released, ReleasedBuffer};
 use crate::types::error::Error;
 use crate::wire::rounding::{CHUNK, Rounding};
@@ -149,13 +149,12 @@ impl<'a> Reader<'a> {
         Ok(bytes)
     }
 
-    /// Adds a multiple of the sender's rounded numbers for some ascending rows to each of several vectors, times the
-    /// rows' `weights` if there are any.
-    pub fn add_rounded(
+    /// Hands the sender's rounded numbers for some rows to `take`, a few rows at a time.
+    pub fn rounded(
         &mut self,
         kernels: Kernels,
-        (rounding, rows, weights): (Rounding, &[u32], &[f64]),
-        sums: &mut [(&mut [f64], f64)],
+        (rounding, rows): (Rounding, &[u32]),
+        take: &mut impl FnMut(&[u32], &[f64]),
     ) -> Result<(), Error> {
         let mut bytes = self.bytes(rounding.len(rows.len()))?;
         kernels.widened(
@@ -165,9 +164,7 @@ impl<'a> Reader<'a> {
                 for rows in rows.chunks(CHUNK) {
                     let (own, rest) = bytes.split_at(rounding.len(rows.len()));
                     rounding.unpack(own, rows.len(), &mut chunk);
-                    for (sums, factor) in sums.iter_mut().filter(|(_, factor)| *factor != 0.0) {
-                        scatter(sums, rows, *factor, weights, &chunk);
-                    }
+                    take(rows, &chunk[..rows.len()]);
                     bytes = rest;
                 }
             },

@@ -86,13 +86,14 @@ impl Rounding {
     }
 
     /// Adds what a receiver gets of each number to `sums`.
-    pub fn add(self, kernels: Kernels, sums: &mut [f64], values: &[f64]) {
+    pub fn add(self, kernels: Kernels, sums: &mut [f32], values: &[f64]) {
+        let terms = sums.iter_mut().zip(values);
         match (self, self.grid()) {
             (Self::Nothing, _) => {}
-            (_, None) => kernels.add_scaled(sums, 1.0, values, 0.0),
+            (_, None) => terms.for_each(|(sum, &value)| *sum += value as f32),
             (_, Some(grid)) => kernels.widened(
                 #[inline(always)]
-                || sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += grid.round(value)),
+                || terms.for_each(|(sum, &value)| *sum += grid.round(value) as f32),
             ),
         }
     }

@@ -127,3 +127,14 @@ fn separation_gives_finite_results_and_too_few_events_an_error() {
     assert!(low > 0.0 && high < 1000.0, "{low} {high}");
     assert_eq!(fit(9.0), Err(Error::TooFewEvents { found: 0, needed: 5 }));
 }
+
+#[test]
+fn a_few_rows_that_strong_effects_separate_give_moderate_odds_ratios() {
+    let patterns = vec![(0b1111, 25), (0b0111, 25), (0b1011, 10)];
+    let design = Design { patterns, features: vec![40; 4], effect: 3.0, ..Design::pairs(0, 0) };
+    for seed in 0..30 {
+        let options = Options { family: Family::Binomial, ..Options::DEFAULT };
+        let fit = Run { options, ..Run::default() }.fit(&draw(&design, Family::Binomial, seed)).unwrap();
+        assert!(standardized(fit.all_features()).iter().all(|x| x.abs() < 8.0), "{seed}");
+    }
+}

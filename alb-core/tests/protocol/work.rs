@@ -98,3 +98,30 @@ fn tuning_ends_once_many_more_features_have_brought_no_gain() {
     let overgrown = scores.iter().position(|score| score.active > 1.5 * best.active + 50.0);
     assert_eq!(overgrown, Some(scores.len() - 1), "{scores:?}");
 }
+
+#[test]
+fn tall_data_take_their_curvature_from_one_fold_unless_a_feature_is_rare() {
+    let mut parties = Design::pairs(3000, 5).draw(6);
+    let fit = |parties: &[Party]| {
+        let found =
+            Run { options: Options { lambda: Some(1.0), ..with(Estimator::Refined) }, ..Run::default() }
+                .fit(parties)
+                .unwrap();
+        let effects = found.features.iter().map(|features| (features[0].coefficient - 1.0).abs());
+        assert!(effects.fold(0.0, f64::max) < 0.06);
+        let traffic = found.outcomes[1].traffic;
+        traffic.sweep_bytes as f64 / traffic.sweeps as f64
+    };
+    let sampled = fit(&parties);
+    parties[0].columns[4] = (0..6000).map(|row| f64::from(row < 12)).collect();
+    let whole = fit(&parties);
+    assert!(sampled < 0.7 * whole, "{sampled} against {whole}");
+}
+
+#[test]
+fn many_parties_recover_their_effects() {
+    let patterns = (0..12).map(|absent| (0xfff & !(0b101 << absent), 80)).collect();
+    let parties = Design { patterns, features: vec![2; 12], ..Design::pairs(0, 0) }.draw(7);
+    let found = Run::default().fit(&parties).unwrap();
+    assert!(found.features.iter().all(|own| (own[0].coefficient - 1.0).abs() < 0.25), "{:?}", found.features);
+}

@@ -2,6 +2,7 @@
 
 use crate::data::layout::RowSet;
 use crate::data::prepared::PreparedData;
+use crate::numeric::kernels::scatter;
 use crate::numeric::scalar::{reciprocal, worse};
 use crate::privacy::released::Released;
 use crate::solver::problem::{Matrix, Problem, RightSide};
@@ -189,8 +190,21 @@ impl ProblemState<'_> {
         let MoveHeader { violation, sum } = message.value()?;
         self.violation = worse(self.violation, violation);
         let (Weights { surrogate, target }, rows) = (self.weights[peer], self.swept);
-        let sums = [(&mut *self.residual, surrogate), (&mut *self.correction, target - surrogate)];
-        data.layout.add_rounded((message, data.block.kernels), (peer, rows, self.row_weights), sums)?;
+        data.layout.read_rounded(
+            (message, data.block.kernels),
+            peer,
+            rows,
+            #[inline(always)]
+            |rows, changes| {
+                for (sums, factor) in
+                    [(&mut *self.residual, surrogate), (&mut *self.correction, target - surrogate)]
+                {
+                    if factor != 0.0 {
+                        scatter(sums, rows, factor, self.row_weights, changes);
+                    }
+                }
+            },
+        )?;
         if let Some(sum) = sum {
             self.predictor_sum += sum;
             for rows in data.layout.own().runs(self.swept) {

@@ -11,6 +11,9 @@ const LOOSE: f64 = 0.02;
 /// but solving far below the sampling error would show in no loss.
 const LEAST_PENALTY: f64 = 2.0;
 
+/// A supplied gradient rests on predictors in single precision, so it is good to about this.
+const FINEST_SUPPLIED: f64 = 1e-7;
+
 /// A precision column's first move is this many times looser still. Most of its many features only offset the
 /// surrogate matrix's bias, and the refinements drop them.
 const ROUGH: f64 = 10.0;
@@ -69,7 +72,8 @@ impl ProblemState<'_> {
             let opens_column =
                 self.fresh && self.problem.is_refined() && matches!(self.problem.right, RightSide::Unit(_));
             let loose = self.set_penalties(data, penalty) * if opens_column { ROUGH } else { 1.0 };
-            let tight = data.options.tolerance / self.mean_weight;
+            let finest = if self.problem.right == RightSide::Supplied { FINEST_SUPPLIED } else { 0.0 };
+            let tight = data.options.tolerance.max(finest) / self.mean_weight;
             self.tolerance = if precision == Precision::Loose { tight.max(loose) } else { tight };
             self.height = match penalty {
                 Penalty::Fixed(lambda) => lambda * libm::sqrt(data.layout.totals_of(self.problem.rows).count),

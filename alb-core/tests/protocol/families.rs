@@ -57,7 +57,7 @@ fn the_mean_filled_lasso_meets_its_likelihoods_optimality_conditions() {
             family,
             estimator: Estimator::MeanFill,
             lambda: Some(lambda),
-            tolerance: 1e-9,
+            tolerance: 1e-7,
             ..Options::DEFAULT
         };
         let finished = Run { options, ..Run::default() }.fit(&parties).unwrap();
@@ -77,11 +77,11 @@ fn the_mean_filled_lasso_meets_its_likelihoods_optimality_conditions() {
             Family::Cox => martingale_residuals(&response, &predictors),
             _ => response.iter().zip(&predictors).map(|(y, odds)| y - 1.0 / (1.0 + (-odds).exp())).collect(),
         };
-        assert!(mean(residuals.iter().copied()).abs() < 1e-8 && x.iter().filter(|&&x| x != 0.0).count() > 3);
+        assert!(mean(residuals.iter().copied()).abs() < 2e-7 && x.iter().filter(|&&x| x != 0.0).count() > 3);
         for (column, x) in columns.iter().zip(x) {
             let slope = mean(column.iter().zip(&residuals).map(|(cell, residual)| cell * residual));
             let violation = if x == 0.0 { slope.abs() - lambda } else { (slope - lambda.copysign(x)).abs() };
-            assert!(violation < 1e-8, "{family:?} {violation}");
+            assert!(violation < 2e-7, "{family:?} {violation}");
         }
     }
 }

@@ -1,7 +1,7 @@
 """The reported performance against that on fresh data, and the coverage of prediction intervals.
 
 A simulated design's fresh data are one large sample. A real data set is fitted on a random third, and the
-rest are fresh, so their own sampling error counts against ALB. Coverage is pooled over the draws, for each
+rest are fresh, so the standard error is raised for their own sampling error. Coverage is pooled over the draws, for each
 pattern that 5% of the individuals have. For events it is that of the true log odds or log hazard, with all
 blocks and without the last.
 """
@@ -114,7 +114,9 @@ def real(task: Task, seed: int) -> Draw:
     with scratch() as folder:
         train, test = task.write(folder, split)
         run(*fit_command(task.family, train, folder / "model", "--threads", 1))
-        return judge(folder / "model", test, task.response, task.family)
+        found = judge(folder / "model", test, task.response, task.family)
+    found.std_error *= np.sqrt(len(task.response) / len(split.test))
+    return found
 
 
 def summarize(name: str, family: str, draw: Callable[[int], Draw], arguments: argparse.Namespace) -> None:

@@ -16,7 +16,7 @@ use crate::types::error::Error;
 use crate::types::options::Family;
 use crate::wire::link::Link;
 
-const EFFORT: Effort = Effort { step: 0.3, iterations: 12 };
+const EFFORT: Effort = Effort { step: 0.3, iterations: 20 };
 
 pub struct Moments<'a> {
     pub scores: heapless::Vec<PartyScore, MAX_SCORES>,

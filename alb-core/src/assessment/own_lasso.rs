@@ -19,10 +19,15 @@ use crate::wire::link::Link;
 const ALONE: Matrix = Matrix { within: 1.0, across: Coupling::Constant(0.0), ridge: 0.02, denoised: false };
 
 /// A regression rescales the score, so a coarse path will do.
-const LEVELS: [f64; 6] = [1.4, 0.85, 0.5, 0.3, 0.18, 0.1];
+const LEVELS: [f64; 5] = [1.0, 0.6, 0.36, 0.2, 0.1];
 
 /// The path ends at a level that lowers the held-out error by less than this share.
 const LEAST_GAIN: f64 = 0.002;
+
+/// With fewer rows than this for each feature, the low levels let in many by chance, at a great cost in time. It then
+/// takes this gain to go on.
+const ROWS_PER_FEATURE: usize = 10;
+const LEAST_WIDE_GAIN: f64 = 0.1;
 
 /// Writes each labelled row's score from the fit that left its fold out, and the mean of those fits' coefficients.
 /// `response` is room for one number a row.
@@ -79,6 +84,8 @@ async fn walk<L: Link>(
     batch.start(&mut (0..folds).map(problem));
     batch.lanes[..folds].iter_mut().for_each(|lane| lane.reweigh(core::iter::repeat(1.0)));
     let mut least = linearize(batch, response);
+    let least_gain =
+        if response.len() < ROWS_PER_FEATURE * block.features { LEAST_WIDE_GAIN } else { LEAST_GAIN };
     for level in LEVELS {
         batch.compute_gradients((1 << folds) - 1);
         for lane in &mut batch.lanes[..folds] {
@@ -100,8 +107,8 @@ async fn walk<L: Link>(
                 }
             }
         }
-        // Above level 1 a weak effect has not begun to enter.
-        if level < 0.8 && error > (1.0 - LEAST_GAIN) * least {
+        // At the first level, a weak effect has not begun to enter.
+        if level < LEVELS[0] && error > (1.0 - least_gain) * least {
             break;
         }
         least = least.min(error);

@@ -29,6 +29,8 @@ const LEVELS: Series = Series { first: 2.0, ratio: RATIO, count: 24, fixed: None
 /// Further down, features enter by chance, and `Sharp` would give them their whole apparent effect.
 const SHARP_LEVELS: usize = 5;
 
+const UNIT_LEVEL: Penalty = Penalty::Scaled { level: 1.0, concavity: 0.0 };
+
 const MEAN_FILL_PENALTIES: usize = 42;
 const LONG_PATH: usize = 16;
 const PATIENCE: usize = 2;
@@ -73,22 +75,40 @@ async fn null_losses<L: Link>(fitter: &mut Fitter<'_, L>) -> Result<Validation, 
     validation::by_models(fitter, alone, Some(&Validation::default())).await
 }
 
+/// Keeps the folds' fits that [`null_losses`] has left, and the level at which a feature would enter each.
+#[cfg(feature = "assessment")]
+async fn keep_nulls<L: Link>(fitter: &mut Fitter<'_, L>, keeper: Keeper<'_, '_>) -> Result<(), Error> {
+    let folds = fitter.data.layout.folds;
+    match keeper.get() {
+        Some(mut held_out) => held_out.consider(fitter, (None, 0..folds), &|_| 0.0),
+        None => return Ok(()),
+    }
+    fitter.linearize((1 << folds) - 1);
+    let mut entries =
+        core::array::from_fn(
+            |fold| if fold < folds { path::own_entry(fitter, fold, UNIT_LEVEL) } else { 0.0 },
+        );
+    fitter.channel.max(&mut entries[..folds]).await?;
+    if let Some(mut held_out) = keeper.get() {
+        held_out.entries = entries;
+    }
+    Ok(())
+}
+
 pub async fn choose<L: Link, const CHANNELS: usize>(
     fitters: &mut Fitters<'_, L, CHANNELS>,
     keeper: Keeper<'_, '_>,
 ) -> Result<Choice, Error> {
     let (data, rows) = (fitters[0].data, RowSet::LABELLED);
     let null = null_losses(&mut fitters[0]).await?;
-    if let Some(mut held_out) = keeper.get() {
-        held_out.consider(&mut fitters[0], (None, 0..data.layout.folds), &|_| 0.0);
-    }
+    #[cfg(feature = "assessment")]
+    keep_nulls(&mut fitters[0], keeper).await?;
     let pooled = path::plain(data.options.family, rows, Matrix::POOLED);
     let first = path::entry(&mut fitters[0], pooled, Penalty::Fixed(1.0)).await?;
     let mean_fill = Path::lasso(Candidate::MeanFill, rows, Series::new(first, RATIO, MEAN_FILL_PENALTIES));
     let safe = search_needed(fitters, &mean_fill, PATIENCE, (Some(&null), keeper)).await?;
 
-    let unit = Penalty::Scaled { level: 1.0, concavity: 0.0 };
-    let entry = path::entry(&mut fitters[0], path::refined(rows, 0.0), unit).await?;
+    let entry = path::entry(&mut fitters[0], path::refined(rows, 0.0), UNIT_LEVEL).await?;
     let paths = RECIPES.map(|recipe| {
         let count = if recipe == Recipe::Sharp && data.options.lambda.is_none() {
             SHARP_LEVELS
@@ -114,7 +134,8 @@ pub async fn choose<L: Link, const CHANNELS: usize>(
             let bests: heapless::Vec<_, MAX_COMPONENTS> = fits.iter().map(blind).collect();
             let fits: heapless::Vec<_, MAX_COMPONENTS> = fits.iter().map(|fit| fit.0).zip(&bests).collect();
             let weights = |chosen: &Chosen| (chosen.path.candidate, [chosen.weight, chosen.fallback_weight]);
-            held_out.choose(fold, blend(data, &fits, entry).iter().map(weights));
+            let choice = blend(data, &fits, held_out.entries[fold]);
+            held_out.choose(fold, choice.iter().map(weights));
         }
     }
     Ok(blend(data, &fits, entry))

@@ -10,7 +10,7 @@ use crate::numeric::arena::{Arena, piece, total};
 use crate::numeric::dense::axpy;
 use crate::privacy::released::{ReleasedBuffer, stride};
 use crate::solver::batch::Batch;
-use crate::types::bounds::{MAX_COMPONENTS, MAX_PERIODS};
+use crate::types::bounds::{MAX_BATCH, MAX_COMPONENTS, MAX_PERIODS};
 use crate::types::error::Error;
 use crate::types::options::{Estimator, Options};
 use crate::types::outcome::Candidate;
@@ -51,6 +51,8 @@ pub struct HeldOut<'a> {
     least: &'a mut [f64],
     /// For each column and fold, its weights in the fit and in the fallback.
     weights: &'a mut [[f64; 2]],
+    /// For each fold, the level at which the first feature enters the refined fit that leaves it out.
+    pub entries: [f64; MAX_BATCH],
     /// The baseline of a Cox model's fit on all rows.
     pub hazards: [Hazard; MAX_PERIODS],
 }
@@ -84,6 +86,7 @@ impl<'a> HeldOut<'a> {
             predictors,
             least,
             weights,
+            entries: [0.0; MAX_BATCH],
             hazards: Default::default(),
         }
     }

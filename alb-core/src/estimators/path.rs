@@ -184,11 +184,15 @@ pub async fn entry<L: Link>(
 ) -> Result<f64, Error> {
     fitter.start(&mut [problem].into_iter()).await?;
     fitter.linearize(1);
-    let lane = &mut fitter.batch.lanes[0];
-    lane.set_penalties(fitter.batch.data, unit);
-    let penalized = lane.gradient().iter().zip(lane.penalties()).filter(|&(_, &unit)| unit != 0.0);
-    let multiples = penalized.map(|(gradient, unit)| gradient.abs() / unit);
-    let mut largest = [multiples.fold(0.0, worse)];
+    let mut largest = [own_entry(fitter, 0, unit)];
     fitter.channel.max(&mut largest).await?;
     Ok(largest[0])
+}
+
+/// The same among this party's features, in a lane that has just been started and linearized.
+pub fn own_entry<L>(fitter: &mut Fitter<'_, L>, lane: usize, unit: Penalty) -> f64 {
+    let lane = &mut fitter.batch.lanes[lane];
+    lane.set_penalties(fitter.batch.data, unit);
+    let penalized = lane.gradient().iter().zip(lane.penalties()).filter(|&(_, &unit)| unit != 0.0);
+    penalized.map(|(gradient, unit)| gradient.abs() / unit).fold(0.0, worse)
 }

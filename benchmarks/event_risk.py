@@ -11,7 +11,7 @@ from pathlib import Path
 import cache
 import numpy as np
 import pandas as pd
-from events import COLUMNS, fit_command, pool
+from events import EVENTS, fit_command, pool
 from fits import attempt_all, read_coefficients
 from harness import ALB, HERE, RSCRIPT, header, party_files, row, run, scratch
 from pooling import pooled, read_parties
@@ -50,7 +50,7 @@ def draw(family: str, rule: str, sigma: pd.DataFrame, seed: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=10)
-    parser.add_argument("--families", nargs="+", choices=COLUMNS, default=list(COLUMNS))
+    parser.add_argument("--families", nargs="+", choices=EVENTS, default=EVENTS)
     parser.add_argument("--rules", nargs="+", choices=RULES, default=RULES)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()

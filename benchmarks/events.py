@@ -1,4 +1,4 @@
-"""Hands a study with events to ALB and to the peers."""
+"""Hands a study of any family to ALB and to the peers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +7,8 @@ import pandas as pd
 from harness import ALB
 from pooling import pooled, read_table
 
-COLUMNS = {"binomial": ["y"], "cox": ["time", "event"]}
+EVENTS = ["binomial", "cox"]
+COLUMNS = {"gaussian": ["y"], "binomial": ["y"], "cox": ["time", "event"]}
 RESPONSE_FLAGS = {
     "gaussian": ["--response", "y"],
     "binomial": ["--response", "y", "--family", "binomial"],

@@ -79,7 +79,7 @@ def judge(model: Path, files: list[Path], response: pd.DataFrame, family: str) -
 
 def simulate(folder: Path, design: list[str], family: str, seed: int) -> tuple[list[Path], pd.DataFrame]:
     run(ALB, "simulate", *design, "--family", family, "--seed", seed, "--out", folder)
-    columns = COLUMNS.get(family, ["y"])
+    columns = COLUMNS[family]
     tables = [read_table(path) for path in party_files(folder)]
     return party_files(folder), pd.concat(table[columns] for table in tables).dropna().groupby("id").first()
 

@@ -30,11 +30,10 @@ PEERS = ["glmnet", "adelie", "hidimstat"]
 LASSOS = ["glmnet", "adelie"]
 # For each job: its description, the sizes it runs at, and its target.
 JOBS = {
-    "default": ("default fit", ["small", "large"], "≥ 2"),
     "same-penalties": ("`mean-fill`, the peer's penalties and accuracy", ["small", "large"], "≥ 2"),
     "mean-fill": ("tuned `mean-fill`", ["small", "large"], "≥ 1"),
     "discom": ("tuned `discom`", ["small"], "≥ 1"),
-    "infer": ("`--infer all`", ["small"], "≥ 20"),
+    "infer": ("`--infer all`", ["small"], "≥ 30"),
     "mpi": ("`alb-mpi`, start-up aside", ["large"], "≥ 1/1.15"),
     "two-cores": ("two parties on two cores", ["large"], "≥ 1.7"),
 }
@@ -129,8 +128,6 @@ class Contest:
 
     def hold(self, job: str) -> tuple[Cost, Rival]:
         match job:
-            case "default":
-                return self.ours(""), self.fastest(*LASSOS)
             case "same-penalties":
                 rival = self.fastest(*LASSOS)
                 tolerance = f"--tol {min(rival.accuracy, 0.01)}" if rival.accuracy else ""

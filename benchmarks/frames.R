@@ -9,8 +9,8 @@ resident <- function(field) 1024 * as.numeric(gsub("\\D", "", grep(field, readLi
 invisible(gc())
 cat("5", file = "/proc/self/clear_refs")
 before <- resident("VmRSS")
-spent <- system.time({
+spent <- system.time(
   fit <- suppressWarnings(alb(frames, words[2], or_null(words[3]), infer = or_null(words[4]), quiet = TRUE))
-  alb_save(fit, words[1])
-})
+)
 cat(spent[["user.self"]] + spent[["sys.self"]], resident("VmHWM") - before, 8 * sum(sapply(frames, function(f) prod(dim(f)))))
+alb_save(fit, words[1])

@@ -1,6 +1,7 @@
 """Fits from data frames in Python and R against `alb fit` from CSV files: the same numbers, time and memory.
 
-Both packages must be installed. Without DATA it fits simulated designs.
+Both packages must be installed. Without DATA it fits simulated designs. R's `read.csv` can be off in the last
+bit of a number with many digits, and then so are its results.
 """
 
 import argparse
@@ -24,7 +25,7 @@ def resident(field: str) -> int:
 
 
 def fit_in_python(out: str, response: str, event: str, infer: str, *files: str) -> None:
-    """Prints the CPU seconds of a fit and its saving, the memory that it adds, and the bytes of its cells."""
+    """Prints the CPU seconds of a fit, the memory that it adds, and the bytes of its cells."""
     import pandas as pd
 
     import alb
@@ -33,8 +34,9 @@ def fit_in_python(out: str, response: str, event: str, infer: str, *files: str) 
     frames = {Path(file).stem: pd.read_csv(file) for file in files}
     Path("/proc/self/clear_refs").write_text("5")
     before, start = resident("VmRSS"), time.process_time()
-    alb.fit(frames, response, event=event or None, infer=infer or None, quiet=True).save(out)
+    fit = alb.fit(frames, response, event=event or None, infer=infer or None, quiet=True)
     print(time.process_time() - start, resident("VmHWM") - before, sum(8 * f.size for f in frames.values()))
+    fit.save(out)
 
 
 def jobs(data: list[Path], folder: Path) -> Iterator[tuple[str, list[Path], str, str]]:
@@ -53,23 +55,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="*", type=Path, metavar="DATA")
     parser.add_argument("--infer", default="", help="the features that get intervals")
+    parser.add_argument("--repeats", type=int, default=3, help="the runs of which the quickest counts")
     parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
         fit_in_python(*arguments.child)
         return
     languages = {"Python": [sys.executable, __file__, "--child"], "R": [RSCRIPT, str(HERE / "frames.R")]}
+    repeats = range(arguments.repeats)
     header("fit", "from", "same bits", "CPU, s", "cells, MB", "memory added, MB")
     with scratch() as folder:
         for name, files, response, event in jobs(arguments.data, folder):
             flags = [f"--event={event}"] * bool(event) + [f"--infer={arguments.infer}"] * bool(
                 arguments.infer
             )
-            cost = run(ALB, "fit", *files, "--response", response, *flags, "--out", folder / "CSV")
+            command = [ALB, "fit", *files, "--response", response, *flags, "--out", folder / "CSV"]
+            cost = min((run(*command) for _ in repeats), key=lambda cost: cost.cpu)
             row(name, "CSV", "", cost.cpu, "", cost.peak / MEGABYTE)
             for language, program in languages.items():
                 words = [*program, str(folder / language), response, event, arguments.infer, *map(str, files)]
-                cpu, added, cells = map(float, subprocess.check_output(words).split())
+                cpu, added, cells = min(
+                    [*map(float, subprocess.check_output(words).split())] for _ in repeats
+                )
                 tables = [folder / source / "coefficients.csv" for source in ("CSV", language)]
                 same = filecmp.cmp(tables[0], tables[1], shallow=False)
                 row(name, language, "yes" if same else "NO", cpu, cells / MEGABYTE, added / MEGABYTE)

@@ -92,3 +92,15 @@ test_that("one frame is predicted in its own order", {
   reversed <- wide[rev(seq_len(nrow(wide))), ]
   expect_identical(predict(fitted, reversed), predict(fitted, study)[reversed$participant])
 })
+
+test_that("the data are copied once", {
+  skip_if_not(file.exists("/proc/self/clear_refs"))
+  resident <- function(field) 1024 * as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+  frame <- list2DF(stats::setNames(replicate(2000, stats::rnorm(8000), FALSE), paste0("x", 1:2000)))
+  gc()
+  cat("5", file = "/proc/self/clear_refs")
+  before <- resident("VmRSS")
+  alb_check(frame, "x1", blocks = list(a = "x2*"))
+  copies <- (resident("VmHWM") - before) / (8 * 2000 * 8000)
+  expect_true(copies > 0.9 && copies < 1.4, label = paste(copies, "copies"))
+})

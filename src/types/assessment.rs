@@ -73,6 +73,7 @@ pub(crate) fn figure_name(family: Family) -> &'static str {
 }
 
 /// The figures with their names and standard errors.
+#[cfg(feature = "cli")]
 pub(crate) fn in_words(performance: &Performance, family: Family) -> String {
     let rmse = performance.rmse.map(|rmse| format!(", RMSE {}", with_error(rmse))).unwrap_or_default();
     format!("{} {}{rmse} (± SE)", figure_name(family), in_thousandths(performance.figure))

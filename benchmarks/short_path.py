@@ -81,7 +81,9 @@ def time_package(files: list[Path], family: str, budget: float) -> float:
 
 def sent_over_held(out: Path) -> float:
     summary = json.loads((out / "summary.json").read_text())
-    return float(summary["bytes"] / sum(8 * party["rows"] * party["features"] for party in summary["parties"]))
+    return float(
+        summary["bytes"] / sum(8 * party["rows"] * party["features"] for party in summary["parties"])
+    )
 
 
 def time_peer(peer: str, family: str, files: list[Path], folder: Path, cores: int) -> pd.DataFrame:
@@ -98,7 +100,9 @@ def studies(arguments: argparse.Namespace) -> Iterator[tuple[str, str, list[Path
     for size in arguments.sizes:
         for family in arguments.families:
             with scratch() as folder:
-                design = "{} --family {} --rows {} --features {}".format(arguments.design, family, *size.split("x"))
+                design = "{} --family {} --rows {} --features {}".format(
+                    arguments.design, family, *size.split("x")
+                )
                 yield size, family, simulate(folder / "study", design), folder
     for data in (found for given in arguments.data for found in data_sets(given)):
         parties, outcomes = read_data_set(data)

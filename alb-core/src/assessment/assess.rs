@@ -26,9 +26,9 @@ use core::cell::RefCell;
 const MOST_COMPARED: usize = 16;
 
 /// The folds' fits are not the final one, and the more that owes to its rows, the further apart they are. This share
-/// of what it owes counts as a further standard error. In least squares, five folds lose a ninth of it by their fewer
-/// rows alone, and two folds a third.
-const UNSEEN: f64 = 0.25;
+/// of what it owes is added to the standard error, as befits a bias. In least squares, five folds lose a ninth of it
+/// by their fewer rows alone, and two folds a third.
+const UNSEEN: f64 = 0.2;
 
 /// Predictors travel in steps of this share of a prediction's error.
 const ROUNDING: f64 = 0.02;
@@ -242,19 +242,25 @@ impl<'a> Assessor<'a> {
 /// Gives the error its units, and allows for what the held-out rows do not show. `gap` is the apparent figure less the
 /// held-out one.
 fn finish(data: &PreparedData, Performance { rows, figure, rmse }: Performance, gap: f64) -> Performance {
-    let widened = |estimate: Estimate, by: f64| libm::hypot(estimate.std_error, by);
-    let unseen = UNSEEN * gap;
+    let unseen = UNSEEN * gap.abs();
     let Some(rmse) = rmse else {
-        return Performance { rows, figure: Estimate { std_error: widened(figure, unseen), ..figure }, rmse };
+        return Performance {
+            rows,
+            figure: Estimate { std_error: figure.std_error + unseen, ..figure },
+            rmse,
+        };
     };
     // All folds have the final intercept, which has seen their rows. Its squared error is about a row's share
     // of the error, and far more in some samples.
     let (share, left) = (1.0 / data.layout.totals_of(RowSet::LABELLED).count, 1.0 - figure.value);
-    let (unseen, scale) = (libm::hypot(unseen, 2.0 * share * left), data.layout.response_scale);
-    let std_error = scale * widened(rmse, unseen * rmse.value * reciprocal(2.0 * left));
+    let widened = |estimate: Estimate, per_r_squared: f64| {
+        libm::hypot(estimate.std_error, per_r_squared * 2.0 * share * left) + per_r_squared * unseen
+    };
+    let scale = data.layout.response_scale;
+    let std_error = scale * widened(rmse, rmse.value * reciprocal(2.0 * left));
     Performance {
         rows,
-        figure: Estimate { value: figure.value - share * left, std_error: widened(figure, unseen) },
+        figure: Estimate { value: figure.value - share * left, std_error: widened(figure, 1.0) },
         rmse: Some(Estimate { value: scale * rmse.value * (1.0 + share), std_error }),
     }
 }

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cache
 import numpy as np
@@ -69,11 +70,12 @@ def time_package(files: list[Path], family: str, budget: float) -> float:
     import alb
 
     frames = {path.stem: pd.read_csv(path) for path in files}
-    columns = dict(zip(["response", "event"], COLUMNS[family], strict=False))
+    options: dict[str, Any] = dict(zip(["response", "event"], COLUMNS[family], strict=False))
+    options["family"] = family
 
     def measure() -> Cost:
         start = time.perf_counter()
-        alb.fit(frames, family=family, **columns)
+        alb.fit(frames, **options)
         return Cost(time.perf_counter() - start, np.nan)
 
     return median(measure, budget).wall

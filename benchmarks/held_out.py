@@ -1,9 +1,9 @@
 """The reported performance against that on fresh data, and the coverage of prediction intervals.
 
 A simulated design's fresh data are one large sample. A real data set is fitted on a random third, and the
-rest are fresh, so the standard error is raised for their own sampling error. Coverage is pooled over the draws, for each
-pattern that 5% of the individuals have. For events it is that of the true log odds or log hazard, with all
-blocks and without the last.
+rest are fresh, so the standard error is raised for their own sampling error. Coverage is pooled over the
+draws, for each pattern that 5% of the individuals have. For events it is that of the true log odds or log
+hazard, with all blocks and without the last.
 """
 
 import argparse

@@ -1,12 +1,12 @@
 //! A party's data as every fit sees them.
 
-use crate::data::layout::Layout;
+use crate::data::layout::{Layout, RowSet, Totals};
 use crate::data::patterns::Run;
 use crate::data::roles::Roles;
 use crate::data::timeline::Timeline;
 use crate::privacy::released::Block;
 use crate::types::observer::Event;
-use crate::types::options::Options;
+use crate::types::options::{Family, Options};
 
 /// A sample of the rows gives the curvature to about a fifth if it has this many for each feature.
 const ROWS_PER_SAMPLED: f64 = 25.0;
@@ -33,6 +33,16 @@ impl PreparedData<'_> {
     /// Whether one fold has enough rows for the curvature among so many features.
     pub fn can_sample(&self, features: f64) -> bool {
         self.sample_rows >= ROWS_PER_SAMPLED * features
+    }
+
+    /// The number of events, or of the rarer of two outcomes. A numeric response has none.
+    pub fn rarer_outcomes(&self) -> Option<f64> {
+        let Totals { count, sum, .. } = self.layout.totals_of(RowSet::LABELLED);
+        match self.options.family {
+            Family::Gaussian => None,
+            Family::Binomial => Some(sum.min(count - sum)),
+            Family::Cox => Some(sum),
+        }
     }
 
     /// The variance of a standardized feature with the highest level of noise.

@@ -39,6 +39,9 @@ const PATIENCE: usize = 2;
 /// protects real data, whose features are seldom as normal as the small model assumes.
 const ROWS_FOR_CHECK: f64 = 20.0;
 
+/// With fewer events than this, validation cannot tell when a fit that hardly shrinks has been lucky.
+const EVENTS_TO_REFINE: f64 = 20.0;
+
 /// The best of a path's noisy losses flatters its larger fits, so each feature is charged this much deviance.
 const CHARGE: f64 = 0.5;
 
@@ -152,11 +155,14 @@ fn blend(data: &PreparedData, fits: &[(&Path, &Best)], entry: f64) -> Choice {
     let (folds, is_auto) = (data.layout.folds, data.options.estimator == Estimator::Auto);
     let checked =
         is_auto && data.noise == 0.0 && data.layout.totals_of(RowSet::COMPLETE).count >= ROWS_FOR_CHECK;
+    let has_enough_events = !is_auto || data.rarer_outcomes().is_none_or(|events| events >= EVENTS_TO_REFINE);
     let passes = |(_, best): &&(&Path, &Best)| {
         let own = &best.validation;
-        !checked
-            || own.complete_total() - safe.complete_total()
+        let is_no_worse = || {
+            own.complete_total() - safe.complete_total()
                 <= error_of_difference(folds, &own.complete, &safe.complete)
+        };
+        core::ptr::eq(own, safe) || (has_enough_events && (!checked || is_no_worse()))
     };
     let (count, numeric) =
         (data.layout.totals_of(RowSet::LABELLED).count, data.options.family == Family::Gaussian);

@@ -8,7 +8,7 @@ use crate::model::family::{Exposure, Posterior};
 use crate::model::joint::Joint;
 use crate::model::scores::{MAX_SCORES, Score, ScoreValues};
 use crate::numeric::arena::LINE;
-use crate::numeric::dense::{axpy, condition, dot, invert, pairs, triangle};
+use crate::numeric::dense::{DEPENDENT, axpy, condition, dot, invert, pairs, triangle};
 use crate::numeric::kernels::{Columns, Kernels};
 use crate::numeric::scalar::exp;
 use crate::types::bounds::MAX_PERIODS;
@@ -37,6 +37,10 @@ const MANY_SCORES: usize = 10;
 
 /// That takes each score to have this share of its variance to itself.
 const LEAST_UNSHARED: f64 = 1e-6;
+
+/// A predictor of one feature can equal a selection score. A regression on both would blow up any error in their
+/// covariances, so a selection score counts only if the earlier scores leave this share of it.
+const LEAST_NEW: f64 = 0.01;
 
 /// The vectors of a table besides its design's columns.
 const VECTORS: usize = 5;
@@ -111,6 +115,11 @@ impl<'t> Table<'t> {
     }
 }
 
+/// The share of its variance that a score must have to itself, or else the `usual` one.
+fn least_share(joint: &Joint, place: usize, usual: f64) -> f64 {
+    if matches!(joint.scores[place], Score::Selection { .. }) { LEAST_NEW } else { usual }
+}
+
 /// A small model, ready for the rows of one pattern at a time.
 pub struct Completer<'c> {
     pub data: &'c PreparedData<'c>,
@@ -171,8 +180,9 @@ impl<'c> Completer<'c> {
             data.block.kernels.widened(
                 #[inline(always)]
                 || {
-                    is_inverted =
-                        invert(precision, size, 0..size, |place| LEAST_UNSHARED * whole[place * (size + 1)])
+                    is_inverted = invert(precision, size, 0..size, |place| {
+                        least_share(joint, place, LEAST_UNSHARED) * whole[place * (size + 1)]
+                    })
                 },
             );
             is_inverted
@@ -256,12 +266,9 @@ impl<'c> Completer<'c> {
                 if self.precision.is_empty() {
                     self.matrix.copy_from_slice(self.whole);
                     for &place in &self.order[..self.present] {
-                        condition(
-                            self.matrix,
-                            size,
-                            place.into(),
-                            self.whole[usize::from(place) * (size + 1)],
-                        );
+                        let (place, share) =
+                            (usize::from(place), least_share(self.joint, place.into(), DEPENDENT));
+                        condition(self.matrix, size, place, share * self.whole[place * (size + 1)]);
                     }
                 } else {
                     self.condition_by_precision();

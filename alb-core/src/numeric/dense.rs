@@ -3,7 +3,7 @@
 use nalgebra::{DMatrixViewMut, DVectorViewMut};
 
 /// A variable whose variance given the earlier ones is below this share of its own depends on them exactly.
-const DEPENDENT: f64 = 1e-10;
+pub const DEPENDENT: f64 = 1e-10;
 
 /// The entries in the lower triangle of a matrix.
 pub const fn triangle(size: usize) -> usize {
@@ -92,14 +92,14 @@ impl<'a> Cholesky<'a> {
     }
 }
 
-/// Conditions a square covariance matrix on one more variable, whose own `variance` is given. The rows of the
+/// Conditions a square covariance matrix on one more variable, unless no more than `least` is left of it. The rows of the
 /// variables conditioned on then hold their regression weights for the others, and the others' rows the covariance
 /// that is left.
 #[inline(always)]
-pub fn condition(matrix: &mut [f64], size: usize, variable: usize, variance: f64) {
+pub fn condition(matrix: &mut [f64], size: usize, variable: usize, least: f64) {
     let (before, rest) = matrix[..size * size].split_at_mut(variable * size);
     let (own, after) = rest.split_at_mut(size);
-    let scale = if own[variable] > DEPENDENT * variance { 1.0 / own[variable] } else { 0.0 };
+    let scale = if own[variable] > least { 1.0 / own[variable] } else { 0.0 };
     own.iter_mut().for_each(|entry| *entry *= scale);
     for row in before.chunks_exact_mut(size).chain(after.chunks_exact_mut(size)) {
         axpy(row, -row[variable], own);
@@ -156,7 +156,7 @@ mod tests {
     fn conditioning_gives_the_regression_and_what_it_leaves() {
         let mut matrix = SINGULAR;
         (0..3).for_each(|variable| {
-            condition(matrix.as_flattened_mut(), 4, variable, SINGULAR[variable][variable])
+            condition(matrix.as_flattened_mut(), 4, variable, DEPENDENT * SINGULAR[variable][variable])
         });
         let found = matrix.map(|row| row[3]);
         let expected = [2.0 / 3.0, -1.0 / 3.0, 0.0, 7.0 / 3.0];

@@ -2,7 +2,8 @@
 
 use crate::data::{Design, Pooled, Random, mean, standardized};
 use crate::network::{Party, Run};
-use alb_core::{Error, Estimator, Family, Limits, Options, Targets};
+use crate::with;
+use alb_core::{Candidate, Error, Estimator, Family, Limits, Options, Targets};
 
 const FAMILIES: [Family; 2] = [Family::Binomial, Family::Cox];
 
@@ -136,5 +137,39 @@ fn a_few_rows_that_strong_effects_separate_give_moderate_odds_ratios() {
         let options = Options { family: Family::Binomial, ..Options::DEFAULT };
         let fit = Run { options, ..Run::default() }.fit(&draw(&design, Family::Binomial, seed)).unwrap();
         assert!(standardized(fit.all_features()).iter().all(|x| x.abs() < 8.0), "{seed}");
+    }
+}
+
+#[test]
+fn a_cox_model_stays_stable_where_a_predictor_equals_a_selection_score() {
+    let design = Design { patterns: vec![(0b111, 700)], features: vec![3; 3], ..Design::pairs(0, 0) };
+    for seed in 0..20 {
+        let mut parties = draw(&design, Family::Cox, seed);
+        // Each stage is measured on those with a high value of the one effect in the stage before.
+        let [first, second] = [0, 1].map(|party| parties[party].columns[0].clone());
+        let passes =
+            |values: &[f64], row: usize| values[row] + Random::new(seed + row as u64).normal() > -0.3;
+        parties[1].retain(|row| passes(&first, row));
+        parties[2].retain(|row| passes(&first, row) && passes(&second, row));
+        let options = Options { family: Family::Cox, lambda: Some(0.8), ..with(Estimator::Refined) };
+        let fit = Run { options, targets: &|_| Targets::Only(&[0]), ..Run::default() }.fit(&parties).unwrap();
+        for own in &fit.features {
+            let estimate = own[0].inference.unwrap().unwrap();
+            assert!(
+                (own[0].coefficient - estimate.value).abs() < 3.0 * estimate.std_error
+                    && estimate.std_error < 0.2,
+                "{seed} {own:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn with_few_events_the_default_is_the_mean_filled_lasso() {
+    let design = Design { patterns: vec![(0b111, 24), (0b011, 12)], ..Design::pairs(0, 10) };
+    let options = Options { family: Family::Binomial, ..Options::DEFAULT };
+    for seed in 0..5 {
+        let found = Run { options, ..Run::default() }.fit(&draw(&design, Family::Binomial, seed)).unwrap();
+        assert!(found.fit().components.iter().all(|component| component.candidate == Candidate::MeanFill));
     }
 }
